@@ -1,0 +1,129 @@
+#include "weir/arena.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <new>
+#include <utility>
+
+namespace weir {
+namespace {
+
+constexpr size_t kFirstChunkBytes = 512;
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+constexpr size_t kLargestChunkBytes = 4 * kHugePageBytes;
+// Arrays from this size on get a chunk of their own, which goes back to the system on release.
+constexpr size_t kLargeArrayBytes = size_t{64} << 10;
+constexpr size_t kSpareLists = std::bit_width(kLargeArrayBytes);
+
+// One fault and one TLB entry for each 2 MiB is most of the speed of a large table.
+void* MapHugePages(size_t bytes) {
+  size_t space = bytes + kHugePageBytes;
+  void* const mapped =
+      mmap(nullptr, space, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  const size_t head = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+  char* const start = static_cast<char*>(mapped) + head;
+  if (head != 0) munmap(mapped, head);
+  munmap(start + bytes, space - head - bytes);
+  madvise(start, bytes, MADV_HUGEPAGE);
+  return start;
+}
+
+}  // namespace
+
+struct Arena::Chunk {
+  Chunk* next;
+  Chunk** link;  // what points to this chunk
+  size_t bytes;
+
+  char* data() { return reinterpret_cast<char*>(this + 1); }
+  char* end() { return reinterpret_cast<char*>(this) + bytes - kPadding; }
+};
+
+Arena::~Arena() {
+  FreeChunks(chunks_);
+  FreeChunks(large_arrays_);
+}
+
+Arena::Chunk* Arena::NewChunk(size_t bytes, Chunk*& list) {
+  constexpr size_t kLargestPageBytes = size_t{64} << 10;
+  const bool mapped = bytes >= kHugePageBytes;
+  if (mapped) bytes = (bytes + kLargestPageBytes - 1) & ~(kLargestPageBytes - 1);
+  auto* chunk = new (mapped ? MapHugePages(bytes) : operator new(bytes)) Chunk{list, &list, bytes};
+  if (list != nullptr) list->link = &chunk->next;
+  list = chunk;
+  bytes_ += bytes;
+  if (meter_ != nullptr) meter_->fetch_add(static_cast<int64_t>(bytes), std::memory_order_relaxed);
+  return chunk;
+}
+
+void Arena::FreeChunks(Chunk* list) {
+  while (list != nullptr) {
+    Chunk* const chunk = std::exchange(list, list->next);
+    const size_t bytes = chunk->bytes;
+    bytes_ -= bytes;
+    if (meter_ != nullptr) {
+      meter_->fetch_sub(static_cast<int64_t>(bytes), std::memory_order_relaxed);
+    }
+    if (bytes >= kHugePageBytes) {
+      munmap(chunk, bytes);
+    } else {
+      operator delete(chunk);
+    }
+  }
+}
+
+void Arena::AddChunk(size_t bytes) {
+  size_t usual = std::max(kFirstChunkBytes, bytes_);
+  if (usual >= kHugePageBytes / 2) {
+    usual = std::clamp(std::bit_floor(bytes_ / 4), kHugePageBytes, kLargestChunkBytes);
+  }
+  Chunk* const chunk = NewChunk(std::max(usual, bytes + sizeof(Chunk) + kPadding), chunks_);
+  next_ = chunk->data();
+  end_ = chunk->end();
+}
+
+void* Arena::AllocateArray(size_t bytes) {
+  if (bytes >= kLargeArrayBytes) {
+    return NewChunk(bytes + sizeof(Chunk) + kPadding, large_arrays_)->data();
+  }
+  const auto size_class = std::bit_width(bytes - 1);
+  if (spare_arrays_ != nullptr && spare_arrays_[size_class] != nullptr) {
+    void*& spare = spare_arrays_[size_class];
+    return std::exchange(spare, *static_cast<void**>(spare));
+  }
+  return Allocate(std::bit_ceil(bytes));
+}
+
+void Arena::ReleaseArray(void* array, size_t bytes) {
+  if (bytes >= kLargeArrayBytes) {
+    Chunk* const chunk = static_cast<Chunk*>(array) - 1;
+    *chunk->link = chunk->next;
+    if (chunk->next != nullptr) chunk->next->link = chunk->link;
+    chunk->next = nullptr;
+    FreeChunks(chunk);
+    return;
+  }
+  if (spare_arrays_ == nullptr) {
+    spare_arrays_ = Allocate<void*>(kSpareLists);
+    std::fill_n(spare_arrays_, kSpareLists, nullptr);
+  }
+  void*& spare = spare_arrays_[std::bit_width(bytes - 1)];
+  *static_cast<void**>(array) = std::exchange(spare, array);
+}
+
+void Arena::Clear() {
+  FreeChunks(std::exchange(large_arrays_, nullptr));
+  spare_arrays_ = nullptr;
+  if (chunks_ != nullptr && chunks_->bytes > kLargestChunkBytes) {
+    FreeChunks(std::exchange(chunks_, nullptr));
+    next_ = end_ = nullptr;
+  } else if (chunks_ != nullptr) {
+    FreeChunks(std::exchange(chunks_->next, nullptr));
+    next_ = chunks_->data();
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,110 @@
+#include "aggregators/json_text.h"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cstdint>
+
+namespace weir {
+namespace {
+
+constexpr size_t kLongestNumber = 32;
+
+bool NeedsEscape(char byte) { return static_cast<uint8_t>(byte) < ' ' || byte == '"' || byte == '\\'; }
+
+// Nonzero if NeedsEscape holds for any of the eight bytes.
+uint64_t AnyNeedsEscape(uint64_t bytes) {
+  constexpr uint64_t kEach = 0x0101010101010101U;
+  const uint64_t below_space_or_quote = (bytes ^ kEach * 0x02) - kEach * 0x21;
+  const uint64_t backslash = (bytes ^ kEach * '\\') - kEach;
+  return (below_space_or_quote | backslash) & ~bytes & kEach * 0x80;
+}
+
+// Copies `text` if it needs no escapes, as nearly all text does.
+bool CopyIfPlain(std::string_view text, char* to) {
+  const size_t size = text.size();
+  uint64_t special = 0;
+  if (size < 8) {
+    for (size_t at = 0; at < size; ++at) special |= NeedsEscape(to[at] = text[at]) ? 1U : 0U;
+    return special == 0;
+  }
+  const auto copy_word = [&](size_t at) {
+    const auto word = LoadAs<uint64_t>(text.data() + at);
+    StoreAs(to + at, word);
+    special |= AnyNeedsEscape(word);
+  };
+  for (size_t at = 0; at + 8 < size; at += 8) copy_word(at);
+  copy_word(size - 8);
+  return special == 0;
+}
+
+void AppendEscaped(std::string_view text, ByteBuffer& out) {
+  constexpr std::string_view kNamed = "\"\\\n\r\t\b\f";
+  constexpr std::string_view kNames = "\"\\nrtbf";
+  for (const char byte : text) {
+    char* to = out.Reserve(6);
+    if (!NeedsEscape(byte)) {
+      *to++ = byte;
+    } else if (const size_t named = kNamed.find(byte); named != std::string_view::npos) {
+      *to++ = '\\';
+      *to++ = kNames[named];
+    } else {
+      to = fmt::format_to(to, FMT_COMPILE("\\u{:04x}"), static_cast<int>(byte));
+    }
+    out.SetEnd(to);
+  }
+}
+
+}  // namespace
+
+void AppendJsonString(std::string_view text, ByteBuffer& out) {
+  char* const to = out.Reserve(text.size() + 2);
+  to[0] = '"';
+  if (CopyIfPlain(text, to + 1)) {
+    to[text.size() + 1] = '"';
+    out.SetEnd(to + text.size() + 2);
+    return;
+  }
+  out.SetEnd(to + 1);
+  AppendEscaped(text, out);
+  out.Append('"');
+}
+
+void AppendJson(const Value& value, ByteBuffer& out) {
+  switch (value.kind()) {
+    case Kind::kNull:
+      return out.Append("null");
+    case Kind::kBool:
+      return out.Append(value.as_bool() ? "true" : "false");
+    case Kind::kInt: {
+      char* const to = out.Reserve(kLongestNumber);
+      return out.SetEnd(std::to_chars(to, to + kLongestNumber, value.as_int()).ptr);
+    }
+    case Kind::kDouble:
+      return out.SetEnd(
+          fmt::format_to(out.Reserve(kLongestNumber), FMT_COMPILE("{}"), value.as_double()));
+    case Kind::kString:
+      return AppendJsonString(value.text(), out);
+    case Kind::kNumberText:
+    case Kind::kJson:
+      return out.Append(value.text());
+  }
+}
+
+std::string_view Utf8Prefix(std::string_view text, size_t bytes) {
+  if (text.size() <= bytes) return text;
+  while (bytes > 0 && (static_cast<uint8_t>(text[bytes]) & 0xC0) == 0x80) --bytes;
+  return text.substr(0, bytes);
+}
+
+std::string Quoted(const Value& value) {
+  constexpr size_t kShownBytes = 80;
+  const bool cut = value.has_text() && value.text().size() > kShownBytes;
+  ByteBuffer out;
+  AppendJson(cut ? Value::Text(value.kind(), Utf8Prefix(value.text(), kShownBytes)) : value, out);
+  if (cut) out.Append("...");
+  return std::string(out.view());
+}
+
+}  // namespace weir

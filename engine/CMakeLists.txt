@@ -1,0 +1,3 @@
+add_subdirectory(bloblang)
+add_subdirectory(common)
+add_subdirectory(decode)

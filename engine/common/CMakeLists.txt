@@ -1,0 +1,1 @@
+target_sources(weir PRIVATE advice.cc)
