@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Installs the peers if they are missing, then runs the race: `bench/race/run.sh --help`.
+# DuckDB and Polars come from conda-forge, and ClickHouse as its makers' npm package chdb.
+set -euo pipefail
+
+export PEERS="${PEERS:-${TMPDIR:-/tmp}/peers}"
+mkdir -p "$PEERS/chdb"
+[ -x "$PEERS/env/bin/python3" ] ||
+  micromamba create -y -q -p "$PEERS/env" -c conda-forge python=3.12 python-duckdb polars
+[ -d "$PEERS/chdb/node_modules/chdb" ] ||
+  (cd "$PEERS/chdb" && npm init -y >/dev/null && npm install --silent chdb@3.4.0)
+exec "$PEERS/env/bin/python3" -B "$(dirname "$0")/race.py" "$@"
