@@ -14,15 +14,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 
-find_package(absl REQUIRED)
-find_package(FastFloat REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(TBB REQUIRED)
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(WEIR_LIBRARIES REQUIRED IMPORTED_TARGET libisal libutf8proc libxxhash libzstd re2)
+# What the library needs. The installed package looks for the same.
+set(WEIR_PACKAGES absl FastFloat fmt hwy simdjson TBB Threads PkgConfig)
+set(WEIR_PKG_CONFIG_MODULES libisal libutf8proc libxxhash libzstd re2)
+foreach(package IN LISTS WEIR_PACKAGES)
+  find_package(${package} REQUIRED)
+endforeach()
+pkg_check_modules(WEIR_LIBRARIES REQUIRED IMPORTED_TARGET ${WEIR_PKG_CONFIG_MODULES})
 
 # Each folder adds its own sources.
 add_library(weir STATIC)
