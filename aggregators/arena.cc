@@ -114,6 +114,15 @@ void Arena::ReleaseArray(void* array, size_t bytes) {
   *static_cast<void**>(array) = std::exchange(spare, array);
 }
 
+void* Arena::GrowArray(void* array, size_t bytes, size_t used, size_t new_bytes) {
+  void* const grown = AllocateArray(new_bytes);
+  if (array != nullptr) {
+    std::memcpy(grown, array, used);
+    ReleaseArray(array, bytes);
+  }
+  return grown;
+}
+
 void Arena::Clear() {
   FreeChunks(std::exchange(large_arrays_, nullptr));
   spare_arrays_ = nullptr;

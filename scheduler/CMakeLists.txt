@@ -1,0 +1,15 @@
+target_sources(weir PRIVATE
+  cpus.cc
+  dispatcher.cc
+  thread_pool.cc
+  ticker.cc
+  watermarks.cc
+)
+
+# oneTBB's library is not instrumented, so ThreadSanitizer must not see the half of it that is in
+# headers either. This file states each hand-off instead.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  set_source_files_properties(thread_pool.cc TARGET_DIRECTORY weir PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS WEIR_ANNOTATE_HAND_OFFS
+    SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+endif()

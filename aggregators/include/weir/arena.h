@@ -55,6 +55,8 @@ class Arena {
   void* AllocateArray(size_t bytes);
   /// `array` came from this arena's AllocateArray(bytes).
   void ReleaseArray(void* array, size_t bytes);
+  /// Replaces such an array, or null, by a larger one that starts with its first `used` bytes.
+  void* GrowArray(void* array, size_t bytes, size_t used, size_t new_bytes);
 
   /// Ends the life of everything allocated, and keeps some memory for what comes next.
   void Clear();

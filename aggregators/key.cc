@@ -1,0 +1,89 @@
+#include "aggregators/key.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <random>
+
+#include "absl/numeric/int128.h"
+
+namespace weir {
+namespace {
+
+using Seeds = std::array<uint64_t, 6>;
+
+const Seeds& ProcessSeeds() {
+  static const Seeds seeds = [] {
+    std::random_device device;
+    Seeds random{};
+    for (uint64_t& seed : random) seed = uint64_t{device()} << 32 | device();
+    return random;
+  }();
+  return seeds;
+}
+
+// Keys of up to 48 bytes take one path whatever their length, since a library's branches on length
+// are mispredicted on every second key.
+uint32_t ProbeHash(const char* bytes, size_t size, const Seeds& seeds) {
+  const size_t last = size - 16;
+  if (last > 32) return static_cast<uint32_t>(XXH3_64bits_withSeed(bytes, size, seeds[0]));
+  const auto mix = [&](size_t at, size_t lane) {
+    const absl::uint128 product = absl::uint128(LoadAs<uint64_t>(bytes + at) ^ seeds[2 * lane]) *
+                                  (LoadAs<uint64_t>(bytes + at + 8) ^ seeds[2 * lane + 1]);
+    return absl::Uint128High64(product) ^ absl::Uint128Low64(product);
+  };
+  const uint64_t mixed = mix(0, 0) + mix(std::min<size_t>(16, last), 1) + mix(last, 2);
+  return static_cast<uint32_t>(mixed * 0x9E3779B97F4A7C15U >> 32);
+}
+
+}  // namespace
+
+template <size_t Width>
+void KeyBuilder::Pack(std::span<const Value* const, Width> columns,
+                      std::span<const uint32_t> rows) {
+  bytes_.Clear();
+  char* to = bytes_.Reserve(0);
+  const char* limit = bytes_.data() + bytes_.capacity();
+  Key* key = keys_.data();
+  for (const uint32_t row : rows) {
+    size_t needed = kShortestKeyBytes + 8;
+    for (const Value* column : columns) needed += PackedBytes(column[row]);
+    if (needed > static_cast<size_t>(limit - to)) [[unlikely]] {
+      bytes_.SetEnd(to);
+      to = bytes_.Reserve(std::max(needed, kMaxRows * 64));
+      limit = bytes_.data() + bytes_.capacity();
+    }
+    char* end = to;
+    for (const Value* column : columns) end = PackValue(Value(column[row]), end);
+    std::memset(end, 0, kShortestKeyBytes);
+    const size_t size =
+        std::max(kShortestKeyBytes, (static_cast<size_t>(end - to) + 7) & ~size_t{7});
+    key++->size = static_cast<uint32_t>(size);
+    to += size;
+  }
+}
+
+std::span<const Key> KeyBuilder::Build(std::span<const Value* const> columns,
+                                       std::span<const uint32_t> rows) {
+  if (columns.size() == 1) {
+    Pack(columns.first<1>(), rows);
+  } else if (columns.size() == 2) {
+    Pack(columns.first<2>(), rows);
+  } else {
+    Pack(columns, rows);
+  }
+  // A pass of its own: reading a key straight after writing it would wait for the stores.
+  const Seeds seeds = ProcessSeeds();
+  const char* bytes = bytes_.data();
+  const std::span keys(keys_.data(), rows.size());
+  for (Key& key : keys) {
+    key.bytes = bytes;
+    key.hash = ProbeHash(bytes, key.size, seeds);
+    bytes += key.size;
+  }
+  return keys;
+}
+
+uint64_t StableHash(const Key& key) { return XXH3_64bits(key.bytes, key.size); }
+
+}  // namespace weir

@@ -1,0 +1,138 @@
+#include "scheduler/thread_pool.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/parallel_pipeline.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#ifdef WEIR_ANNOTATE_HAND_OFFS
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace weir {
+namespace {
+
+// An ordering that oneTBB provides, stated for ThreadSanitizer: what came before Release() happens
+// before what follows a later Acquire().
+struct HandOff {
+#ifdef WEIR_ANNOTATE_HAND_OFFS
+  void Release() { __tsan_release(this); }
+  void Acquire() { __tsan_acquire(this); }
+#else
+  void Release() {}
+  void Acquire() {}
+#endif
+};
+
+// The caller's work happens before each body, and each body before the caller goes on.
+class ForkJoin {
+ public:
+  template <class Loop>
+  void Run(const Loop& loop) {
+    fork_.Release();
+    // Isolated, so that a thread that waits here does not pick up an unrelated task.
+    tbb::this_task_arena::isolate(loop);
+    join_.Acquire();
+  }
+
+  void Body(absl::FunctionRef<void(size_t)> body, size_t index, HandOff* before = nullptr) {
+    fork_.Acquire();
+    if (before != nullptr) before->Acquire();
+    body(index);
+    if (before != nullptr) before->Release();
+    join_.Release();
+  }
+
+ private:
+  HandOff fork_;
+  HandOff join_;
+};
+
+}  // namespace
+
+struct ThreadPool::Tbb {
+  std::optional<tbb::global_control> thread_limit;
+  std::optional<tbb::task_arena> own;
+  tbb::task_arena* arena = nullptr;
+};
+
+ThreadPool::ThreadPool(int threads, SharedArena shared) : tbb_(std::make_unique<Tbb>()) {
+  if (shared.get() != nullptr) {
+    tbb_->arena = static_cast<tbb::task_arena*>(shared.get());
+    return;
+  }
+  // oneTBB keeps one CPU for the calling thread, which here only waits. A lower limit that the host
+  // has set still wins.
+  constexpr auto kLimit = tbb::global_control::max_allowed_parallelism;
+  tbb_->thread_limit.emplace(kLimit, std::max(tbb::global_control::active_value(kLimit),
+                                              static_cast<size_t>(threads) + 1));
+  tbb_->arena = &tbb_->own.emplace(threads, /*reserved_for_masters=*/0);
+  tbb_->arena->initialize();
+}
+
+ThreadPool::~ThreadPool() = default;
+
+int ThreadPool::threads() const { return tbb_->arena->max_concurrency(); }
+
+void ThreadPool::Enqueue(std::function<void()> task) {
+  struct Handed {
+    std::function<void()> task;
+    HandOff hand_off;
+  };
+  auto* const handed = new Handed{std::move(task), {}};
+  handed->hand_off.Release();
+  tbb_->arena->enqueue([handed] {
+    handed->hand_off.Acquire();
+    std::unique_ptr<Handed>(handed)->task();
+  });
+}
+
+void ThreadPool::ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
+  if (count <= 1 || threads() == 1) {
+    for (size_t index = 0; index < count; ++index) body(index);
+    return;
+  }
+  ForkJoin tasks;
+  tasks.Run(
+      [&] { tbb::parallel_for(size_t{0}, count, [&](size_t index) { tasks.Body(body, index); }); });
+}
+
+void ThreadPool::OrderedFor(size_t count, size_t in_flight, absl::FunctionRef<void(size_t)> produce,
+                            absl::FunctionRef<void(size_t)> consume) {
+  if (count <= 1 || threads() == 1) {
+    for (size_t index = 0; index < count; ++index) {
+      produce(index);
+      consume(index);
+    }
+    return;
+  }
+  ForkJoin tasks;
+  std::vector<HandOff> buffers(in_flight);
+  HandOff consumer;
+  size_t next = 0;
+  const auto number = [&](tbb::flow_control& control) {
+    if (next == count) control.stop();
+    return next++;
+  };
+  const auto first = [&](size_t index) {
+    tasks.Body(produce, index, &buffers[index % in_flight]);
+    return index;
+  };
+  const auto second = [&](size_t index) {
+    buffers[index % in_flight].Acquire();
+    tasks.Body(consume, index, &consumer);
+    buffers[index % in_flight].Release();
+  };
+  tasks.Run([&] {
+    tbb::parallel_pipeline(
+        in_flight, tbb::make_filter<void, size_t>(tbb::filter_mode::serial_in_order, number) &
+                       tbb::make_filter<size_t, size_t>(tbb::filter_mode::parallel, first) &
+                       tbb::make_filter<size_t, void>(tbb::filter_mode::serial_in_order, second));
+  });
+}
+
+}  // namespace weir
