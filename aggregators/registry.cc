@@ -3,8 +3,13 @@
 #include "absl/strings/match.h"
 #include "aggregators/collections.h"
 #include "aggregators/counts.h"
+#include "aggregators/distinct_values.h"
 #include "aggregators/ends.h"
+#include "aggregators/extreme_events.h"
 #include "aggregators/extremes.h"
+#include "aggregators/percentiles.h"
+#include "aggregators/sketches.h"
+#include "aggregators/spread.h"
 #include "aggregators/sums.h"
 #include "weir/aggregator.h"
 
@@ -28,6 +33,18 @@ AggregatorRegistry::AggregatorRegistry() {
   Register<MinMax<Extreme::kGreatest>>("max");
   Register<MinMax<Extreme::kLeast>>("min");
   Register<Sum>("sum");
+
+  Register<ApproxDistinct>("approxDistinct");
+  Register<ApproxPercentile>("approxPercentile");
+  Register<CountDistinct>("countDistinct");
+  Register<Dict</*AllText=*/false>>("dict");
+  Register<ExtremeEvent<Extreme::kGreatest>>("maxBy");
+  Register<ExtremeEvent<Extreme::kLeast>>("minBy");
+  Register<Median>("median");
+  Register<Percentile>("percentile");
+  Register<Spread</*Root=*/true>>("stddev");
+  Register<Spread</*Root=*/false>>("variance");
+  Register<TopK>("topK");
 }
 
 const AggregatorRegistry::Entry* AggregatorRegistry::Find(std::string_view name) const {

@@ -1,0 +1,1 @@
+weir_add_test(statistics_test statistics_test.cc)
