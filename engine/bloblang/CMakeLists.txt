@@ -1,0 +1,5 @@
+target_sources(weir PRIVATE
+  array_methods.cc builtins.cc column_expression.cc column_filter.cc context.cc datum.cc
+  functions.cc general_methods.cc json.cc message.cc nodes.cc number_methods.cc object_methods.cc
+  operators.cc parse_calls.cc parse_expressions.cc parse_statements.cc paths.cc regex.cc scanner.cc
+  text_methods.cc timestamp.cc)

@@ -1,0 +1,91 @@
+#include "engine/bloblang/context.h"
+
+#include <utf8proc.h>
+
+#include <cstring>
+#include <string>
+
+#include "aggregators/json_text.h"
+#include "engine/bloblang/json.h"
+
+namespace weir::bloblang {
+namespace {
+
+constexpr size_t kLargestKeptBufferBytes = size_t{1} << 20;
+
+ByteBuffer& SpareBuffer() {
+  thread_local ByteBuffer spare;
+  return spare;
+}
+
+std::string Listed(Types types) {
+  std::string names;
+  for (const Type type :
+       {Type::kBool, Type::kInt, Type::kString, Type::kTimestamp, Type::kArray, Type::kObject}) {
+    if ((TypesOf(type) & types) == 0) continue;
+    names.append(names.empty() ? "" : " or ").append(TypeName(type));
+  }
+  return names;
+}
+
+}  // namespace
+
+Datum Context::FailWith(std::initializer_list<std::string_view> pieces) {
+  TextBuilder text;
+  for (const std::string_view piece : pieces) text.Append(piece);
+  return text.Finish(*this, Type::kError);
+}
+
+Datum Context::WrongType(Datum value, Types expected) {
+  if (value.failed()) return value;
+  if (safe() && value.is(Type::kNull)) return NullFailure(Type::kUnknown);
+  std::string shown;
+  if (value.is(Type::kString)) shown = " (" + Quoted(value.text()) + ")";
+  if (value.in(kNumbers | kBools)) shown.append(" (").append(ToText(*this, value)).append(")");
+  return Fail("expected ", Listed(expected), " value, got ", TypeName(value.type()), shown);
+}
+
+TextBuilder::TextBuilder() {
+  buffer_.swap(SpareBuffer());
+  buffer_.Clear();
+}
+
+TextBuilder::~TextBuilder() {
+  if (buffer_.capacity() <= kLargestKeptBufferBytes) buffer_.swap(SpareBuffer());
+}
+
+void TextBuilder::AppendCodePoint(int32_t code_point) {
+  char* const to = buffer_.Reserve(4);
+  buffer_.SetEnd(to + utf8proc_encode_char(code_point < 0 ? 0xFFFD : code_point,
+                                           reinterpret_cast<utf8proc_uint8_t*>(to)));
+}
+
+int32_t TakeCodePoint(std::string_view& text) {
+  int32_t code_point = -1;
+  const utf8proc_ssize_t size =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                       static_cast<utf8proc_ssize_t>(text.size()), &code_point);
+  text.remove_prefix(size > 0 ? static_cast<size_t>(size) : 1);
+  return size > 0 ? code_point : -1;
+}
+
+size_t FindText(std::string_view text, std::string_view wanted) {
+  constexpr size_t kShortBytes = 64;
+  if (wanted.size() <= 1 || text.size() <= kShortBytes) return text.find(wanted);
+  const void* const found = memmem(text.data(), text.size(), wanted.data(), wanted.size());
+  return found == nullptr ? std::string_view::npos
+                          : static_cast<size_t>(static_cast<const char*>(found) - text.data());
+}
+
+bool IsAscii(std::string_view text) {
+  uint64_t all = 0;
+  if (text.size() < 8) {
+    for (const char byte : text) all |= static_cast<uint8_t>(byte);
+  } else {
+    for (size_t at = 0; at + 8 < text.size(); at += 8) all |= LoadAs<uint64_t>(text.data() + at);
+    all |= LoadAs<uint64_t>(text.data() + text.size() - 8);
+  }
+  return (all & 0x8080808080808080U) == 0;
+}
+
+}  // namespace weir::bloblang

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "engine/bloblang/datum.h"
+#include "weir/arena.h"
+#include "weir/value.h"
+
+namespace weir::bloblang {
+
+/// A message as a mapping sees it: views, of an arena or of the input. Its content is text, a
+/// document, or both; each is made from the other when it is first asked for.
+class Message {
+ public:
+  Message() = default;
+  /// `text` is padded, as is all text in a message.
+  explicit Message(std::string_view text) : text_(Datum::Bytes(text)) {}
+
+  std::string_view Text(Arena& arena) {
+    if (text_.is(Type::kNothing)) [[unlikely]] {
+      Serialize(arena);
+    }
+    return text_.text();
+  }
+
+  /// A failure if the content is not JSON.
+  Datum Document(Arena& arena) {
+    if (document_.is(Type::kNothing)) Parse(arena);
+    return document_;
+  }
+
+  void SetText(std::string_view text) { SetContent(Datum::Bytes(text), Datum::Nothing()); }
+  void SetDocument(Datum document) { SetContent(Datum::Nothing(), document.Shared()); }
+
+  /// Says that the content is valid JSON, and that a decoder has read the fields of the programs
+  /// (CompileOptions::fields) from it. That holds until the content changes.
+  void SetCells(const Value* const* columns, uint32_t row) {
+    columns_ = columns;
+    row_ = row;
+  }
+  const Value* cell(size_t field) const {
+    return columns_ == nullptr ? nullptr : &columns_[field][row_];
+  }
+
+  bool flagged() const { return !error.is(Type::kNull); }
+
+  /// The same message, with all that it refers to in `arena`.
+  Message CopyTo(Arena& arena) const;
+
+  /// An object.
+  Datum metadata = Datum::EmptyObject();
+  /// The text of the error flag, or null.
+  Datum error;
+  /// Where the message came from. Bloblang does not look at these.
+  uint64_t line = 0;
+  uint32_t source = 0;
+
+ private:
+  void SetContent(Datum text, Datum document) {
+    text_ = text;
+    document_ = document;
+    columns_ = nullptr;
+  }
+  void Serialize(Arena& arena);
+  void Parse(Arena& arena);
+
+  uint32_t row_ = 0;
+  const Value* const* columns_ = nullptr;
+  Datum text_ = Datum::Bytes({});
+  Datum document_ = Datum::Nothing();
+};
+
+}  // namespace weir::bloblang

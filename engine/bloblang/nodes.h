@@ -1,0 +1,186 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/bloblang/context.h"
+#include "engine/bloblang/datum.h"
+#include "engine/bloblang/operators.h"
+#include "engine/decode/field_path.h"
+
+// The tree that the parser builds, which is also what runs. Its Program owns every node.
+
+namespace weir::bloblang {
+
+struct Node {
+  Node() = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  virtual ~Node() = default;
+
+  /// A statement gives Nothing, or a failure. Throws LimitReached.
+  virtual Datum Evaluate(Context& context) const = 0;
+};
+
+template <class Wanted>
+const Wanted* As(const Node* node) {
+  return dynamic_cast<const Wanted*>(node);
+}
+
+struct Literal final : Node {
+  Datum Evaluate(Context& /*context*/) const override { return value; }
+
+  Datum value;
+};
+
+/// A path into the message. It is read from a column where a decoder has made one.
+struct Field final : Node {
+  enum class Reading : uint8_t {
+    /// `this.a.b`
+    kValue,
+    /// `this.exists("a.b")`
+    kPresence,
+    /// `json("a.b")`, which follows `from` and forgets how a number was spelled.
+    kJsonFunction,
+  };
+  static constexpr size_t kNoColumn = SIZE_MAX;
+
+  Datum Evaluate(Context& context) const override;
+
+  FieldPath path;
+  size_t column = kNoColumn;
+  Reading reading = Reading::kValue;
+};
+
+/// A path into any other value.
+struct Descent final : Node {
+  Datum Evaluate(Context& context) const override;
+
+  const Node* parent = nullptr;
+  FieldPath path;
+};
+
+/// A variable, a parameter, or a `this` that is not the message.
+struct Slot final : Node {
+  Datum Evaluate(Context& context) const override;
+
+  size_t index = 0;
+  /// Of a variable, which may turn out to be undefined.
+  std::string variable;
+};
+
+struct Root final : Node {
+  Datum Evaluate(Context& context) const override;
+};
+
+/// `@`: all the metadata being built.
+struct Metadata final : Node {
+  Datum Evaluate(Context& context) const override { return context.metadata; }
+};
+
+/// Evaluates `body` with `value` in a slot.
+struct Binding final : Node {
+  Datum Evaluate(Context& context) const override;
+
+  const Node* value = nullptr;
+  size_t slot = 0;
+  const Node* body = nullptr;
+};
+
+struct Not final : Node {
+  Datum Evaluate(Context& context) const override {
+    return Negate(context, operand->Evaluate(context));
+  }
+
+  const Node* operand = nullptr;
+};
+
+/// Operators of one precedence, from left to right.
+struct Chain final : Node {
+  struct Link {
+    Operator op;
+    const Node* operand;
+  };
+
+  Datum Evaluate(Context& context) const override;
+
+  const Node* first = nullptr;
+  std::vector<Link> links;
+};
+
+struct ArrayLiteral final : Node {
+  Datum Evaluate(Context& context) const override;
+
+  std::vector<const Node*> items;
+};
+
+struct ObjectLiteral final : Node {
+  Datum Evaluate(Context& context) const override;
+
+  /// Each name and its value.
+  std::vector<std::pair<const Node*, const Node*>> members;
+};
+
+/// An `if`, as an expression or as a statement.
+struct Conditional final : Node {
+  struct Branch {
+    /// Null for `else`.
+    const Node* condition;
+    const Node* body;
+  };
+
+  Datum Evaluate(Context& context) const override;
+
+  std::vector<Branch> branches;
+  /// As an expression, it takes null for false.
+  bool accepts_null = true;
+};
+
+struct Match final : Node {
+  struct Case {
+    /// Null for `_`.
+    const Node* pattern;
+    /// The pattern is a literal, to be compared with the subject.
+    bool compares;
+    const Node* result;
+  };
+
+  Datum Evaluate(Context& context) const override;
+
+  /// Only needed if a case compares.
+  const Node* subject = nullptr;
+  std::vector<Case> cases;
+};
+
+/// Statements in order, each with its line.
+struct Block final : Node {
+  Datum Evaluate(Context& context) const override;
+
+  std::vector<std::pair<const Node*, size_t>> statements;
+};
+
+struct Assignment final : Node {
+  enum class Target : uint8_t { kRoot, kVariable, kMetadata };
+
+  Datum Evaluate(Context& context) const override;
+
+  Target target = Target::kRoot;
+  /// Within the root or the metadata.
+  FieldPath path;
+  size_t slot = 0;
+  const Node* value = nullptr;
+};
+
+/// A mapping, a map or an expression, with the number of slots that it uses.
+struct Routine {
+  const Node* body = nullptr;
+  size_t slots = 0;
+
+  /// Evaluates the body in slots of its own, the first of which holds `argument`.
+  Datum Run(Context& context, Datum argument = Datum::Nothing()) const;
+};
+
+}  // namespace weir::bloblang

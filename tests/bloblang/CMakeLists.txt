@@ -1,0 +1,1 @@
+weir_add_test(bloblang_test column_expression_test.cc)
