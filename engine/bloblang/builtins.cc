@@ -1,5 +1,8 @@
 #include "engine/bloblang/builtins.h"
 
+#include <algorithm>
+
+#include "aggregators/json_text.h"
 #include "engine/bloblang/operators.h"
 
 namespace weir::bloblang {
@@ -7,8 +10,8 @@ namespace {
 
 std::vector<std::span<const Builtin>> Tables(BuiltinKind kind) {
   if (kind == BuiltinKind::kFunction) return {Functions()};
-  return {GeneralMethods(), TextMethods(),   NumberMethods(),
-          ArrayMethods(),   ObjectMethods(), RegexMethods()};
+  return {GeneralMethods(), TextMethods(),     NumberMethods(), ArrayMethods(), ObjectMethods(),
+          RegexMethods(),   EncodingMethods(), HashMethods(),   TimeMethods()};
 }
 
 Datum Expect(Context& context, Datum value, Types types) {
@@ -32,6 +35,16 @@ Datum ExpectArray(Context& context, Datum value) { return Expect(context, value,
 Datum ExpectInteger(Context& context, Datum value) {
   WEIR_EVALUATE(number, ExpectNumber(context, value));
   return Datum::Int(ToInteger(number));
+}
+
+Datum ExpectChoice(Context& context, Datum value, std::span<const std::string_view> choices) {
+  WEIR_EVALUATE(text, ExpectText(context, value));
+  const auto found = std::ranges::find(choices, text.text());
+  if (found != choices.end()) return Datum::Int(found - choices.begin());
+  std::string known;
+  for (const std::string_view choice : choices)
+    known.append(known.empty() ? "" : ", ").append(choice);
+  return context.Fail(Quoted(text.text()), " is not one of ", known);
 }
 
 Datum Invocation::Evaluate(Context& context) const {

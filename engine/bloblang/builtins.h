@@ -41,6 +41,8 @@ Datum ExpectText(Context& context, Datum value);
 Datum ExpectInteger(Context& context, Datum value);
 Datum ExpectBool(Context& context, Datum value);
 Datum ExpectArray(Context& context, Datum value);
+/// The position of the text among `choices`.
+Datum ExpectChoice(Context& context, Datum value, std::span<const std::string_view> choices);
 
 constexpr Parameter AnyValue(std::string_view name) { return {name}; }
 constexpr Parameter TextValue(std::string_view name) { return {name, ExpectText}; }
@@ -148,6 +150,7 @@ std::span<const Builtin> Functions();
 std::span<const Builtin> ArrayMethods();
 std::span<const Builtin> EncodingMethods();
 std::span<const Builtin> GeneralMethods();
+std::span<const Builtin> HashMethods();
 std::span<const Builtin> NumberMethods();
 std::span<const Builtin> ObjectMethods();
 std::span<const Builtin> RegexMethods();

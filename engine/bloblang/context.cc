@@ -13,9 +13,15 @@ namespace {
 
 constexpr size_t kLargestKeptBufferBytes = size_t{1} << 20;
 
-ByteBuffer& SpareBuffer() {
-  thread_local ByteBuffer spare;
-  return spare;
+// Builders seldom nest deeper than this.
+struct SpareBuffers {
+  std::array<ByteBuffer, 4> buffers;
+  size_t depth = 0;
+};
+
+SpareBuffers& Spares() {
+  thread_local SpareBuffers spares;
+  return spares;
 }
 
 std::string Listed(Types types) {
@@ -46,12 +52,15 @@ Datum Context::WrongType(Datum value, Types expected) {
 }
 
 TextBuilder::TextBuilder() {
-  buffer_.swap(SpareBuffer());
+  SpareBuffers& spares = Spares();
+  buffer_.swap(spares.buffers[spares.depth++ % spares.buffers.size()]);
   buffer_.Clear();
 }
 
 TextBuilder::~TextBuilder() {
-  if (buffer_.capacity() <= kLargestKeptBufferBytes) buffer_.swap(SpareBuffer());
+  SpareBuffers& spares = Spares();
+  ByteBuffer& spare = spares.buffers[--spares.depth % spares.buffers.size()];
+  if (buffer_.capacity() <= kLargestKeptBufferBytes) buffer_.swap(spare);
 }
 
 void TextBuilder::AppendCodePoint(int32_t code_point) {

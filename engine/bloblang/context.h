@@ -48,13 +48,17 @@ struct Context {
 
   bool safe() const { return dialect == Dialect::kGroupSpec; }
 
-  /// Uninitialised. Throws LimitReached.
-  template <class T>
-  std::span<T> Allocate(size_t count) {
-    if (count > kMaxEvaluationBytes || (allocated += count * sizeof(T)) > kMaxEvaluationBytes)
-        [[unlikely]] {
+  /// Counts memory towards the evaluation's limit. Throws LimitReached.
+  void Charge(size_t bytes) {
+    if ((allocated += bytes) > kMaxEvaluationBytes) [[unlikely]] {
       throw LimitReached{"the mapping needs more than 1 GiB for one message"};
     }
+  }
+
+  /// Uninitialised, and charged.
+  template <class T>
+  std::span<T> Allocate(size_t count) {
+    Charge(std::min(count, kMaxEvaluationBytes + 1) * sizeof(T));
     return {arena->Allocate<T>(count), count};
   }
 

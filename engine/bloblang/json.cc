@@ -260,12 +260,6 @@ bool WriteJson(Datum value, const JsonStyle& style, ByteBuffer& out) {
   return JsonWriter(style, out).Write(value, 0);
 }
 
-void AppendDouble(double value, int plain_digits, ByteBuffer& out) {
-  if (std::isnan(value)) return out.Append("NaN");
-  if (std::isinf(value)) return out.Append(value < 0 ? "-Inf" : "+Inf");
-  Decimal(value).Append(-4, plain_digits, 2, out);
-}
-
 void AppendText(Datum value, ByteBuffer& out) {
   switch (value.type()) {
     case Type::kBool:
@@ -273,7 +267,9 @@ void AppendText(Datum value, ByteBuffer& out) {
     case Type::kInt:
       return AppendJson(Value::Int(value.as_int()), out);
     case Type::kDouble:
-      return AppendDouble(value.as_double(), 6, out);
+      if (std::isnan(value.as_double())) return out.Append("NaN");
+      if (std::isinf(value.as_double())) return out.Append(value.as_double() < 0 ? "-Inf" : "+Inf");
+      return Decimal(value.as_double()).Append(-4, 6, 2, out);
     case Type::kNumberText:
     case Type::kString:
     case Type::kBytes:

@@ -34,9 +34,6 @@ struct JsonStyle {
 /// False if the value holds a NaN or an infinity. Throws LimitReached.
 bool WriteJson(Datum value, const JsonStyle& style, ByteBuffer& out);
 
-/// The fewest digits that read back, with an exponent below 1e-4 and from 10 ^ `plain_digits` on.
-void AppendDouble(double value, int plain_digits, ByteBuffer& out);
-
 /// What `string()` gives.
 void AppendText(Datum value, ByteBuffer& out);
 std::string_view ToText(Context& context, Datum value);

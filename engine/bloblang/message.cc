@@ -7,7 +7,14 @@ namespace weir::bloblang {
 
 void Message::Serialize(Arena& arena) {
   TextBuilder json;
-  text_ = Datum::Bytes(CopyText(WriteJson(document_, {}, json.buffer()) ? json.view() : "", arena));
+  std::string_view fault = "the document holds a NaN or an infinity, which JSON cannot carry";
+  try {
+    if (WriteJson(document_, {}, json.buffer())) fault = {};
+  } catch (const LimitReached& limit) {
+    fault = limit.message;
+  }
+  text_ = Datum::Bytes(CopyText(fault.empty() ? json.view() : "", arena));
+  if (!fault.empty()) error = Datum::String(arena.Copy(fault));
 }
 
 void Message::Parse(Arena& arena) {

@@ -17,6 +17,7 @@ class Message {
   /// `text` is padded, as is all text in a message.
   explicit Message(std::string_view text) : text_(Datum::Bytes(text)) {}
 
+  /// A document that cannot be written as JSON gives no text, and flags the message.
   std::string_view Text(Arena& arena) {
     if (text_.is(Type::kNothing)) [[unlikely]] {
       Serialize(arena);

@@ -13,6 +13,8 @@
 namespace weir::bloblang {
 
 inline constexpr int64_t kNanosPerSecond = 1'000'000'000;
+/// Go counts multiples of a duration from the start of year 1.
+inline constexpr int64_t kSecondsBeforeEpoch = 62'135'596'800;
 
 absl::Time ToTime(const Timestamp& time);
 Timestamp InZone(absl::Time time, const absl::TimeZone& zone);
