@@ -18,6 +18,7 @@ namespace weir {
 
 inline constexpr size_t kPackedHeaderBytes = 4;
 inline constexpr size_t kShortestKeyBytes = 16;
+inline constexpr uint32_t kPackedMissing = 1 << 3;
 
 /// The most that PackValue() adds, apart from what it scribbles on the padding.
 inline size_t PackedBytes(const Value& value) {
@@ -34,6 +35,18 @@ inline char* PackValue(const Value& value, char* to) {
   return value.is_null() ? to : to + 8;
 }
 
+/// As PackValue(), for text without padding, and keeping a missing value apart from null.
+inline char* PackPushedValue(const Value& value, char* to) {
+  if (!value.has_text()) {
+    char* const end = PackValue(value, to);
+    if (value.is_missing()) StoreAs(to, kPackedMissing);
+    return end;
+  }
+  const std::string_view text = value.text();
+  StoreAs(to, static_cast<uint32_t>(text.size() << 3 | static_cast<size_t>(value.kind())));
+  return to + kPackedHeaderBytes + text.copy(to + kPackedHeaderBytes, text.size());
+}
+
 /// Reads one packed value, as a view, and moves `from` past it.
 inline Value UnpackValue(const char*& from) {
   const auto header = LoadAs<uint32_t>(from);
@@ -43,8 +56,12 @@ inline Value UnpackValue(const char*& from) {
     from = payload + (header >> 3);
     return Value::Text(kind, {payload, header >> 3});
   }
-  from = kind == Kind::kNull ? payload : payload + 8;
-  return kind == Kind::kNull ? Value::Null() : Value::FromBits(kind, LoadAs<uint64_t>(payload));
+  if (kind == Kind::kNull) {
+    from = payload;
+    return header == kPackedMissing ? Value() : Value::Null();
+  }
+  from = payload + 8;
+  return Value::FromBits(kind, LoadAs<uint64_t>(payload));
 }
 
 struct Key {

@@ -1,3 +1,5 @@
 add_subdirectory(bloblang)
 add_subdirectory(common)
 add_subdirectory(decode)
+add_subdirectory(encode)
+add_subdirectory(group)

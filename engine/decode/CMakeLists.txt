@@ -1,6 +1,25 @@
 target_sources(weir PRIVATE
+  block.cc
+  csv_decoder.cc
+  csv_header.cc
+  csv_row.cc
+  decoder.cc
+  envelope.cc
+  field_finder.cc
   field_path.cc
+  file_range.cc
+  framer.cc
   json_cell.cc
+  json_decoder.cc
+  json_framer.cc
   json_reader.cc
   json_scalars.cc
+  layout_matcher.cc
+  layouts.cc
+  line_framer.cc
+  scan.cc
+  sniff.cc
+  splitter.cc
+  time_reader.cc
+  unpacker.cc
 )

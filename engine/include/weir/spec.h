@@ -104,7 +104,13 @@ struct GroupSpec {
   std::optional<size_t> limit;
 };
 
-enum class InputFormat : uint8_t { kAuto, kJson, kCsv };
+enum class InputFormat : uint8_t {
+  kAuto,
+  kJson,
+  kCsv,
+  /// Strictly one JSON event a line, in UTF-8 and not packed. No bytes can stop the engine.
+  kLines,
+};
 
 /// gzip, zstd and byte order marks are recognised without being named.
 struct InputSpec {

@@ -1,0 +1,177 @@
+#include "engine/decode/file_range.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "engine/common/limits.h"
+#include "engine/common/status_macros.h"
+#include "engine/decode/csv_row.h"
+#include "scheduler/stopwatch.h"
+
+namespace weir {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+// Read with the range, in the hope that its last event ends there.
+constexpr size_t kLookAheadBytes = 2048;
+
+// The first line start from which a few rows look right; else the first line start.
+size_t GuessCsvRowStart(std::string_view text, size_t first_line, size_t stop,
+                        const Format& format) {
+  constexpr int kLinesTried = 32;
+  constexpr int kRowsChecked = 4;
+  CsvRow row;
+  size_t line = first_line;
+  for (int tried = 0; tried < kLinesTried && line < stop; ++tried) {
+    int good = 0;
+    for (size_t at = line; good < kRowsChecked; ++good, at = row.end) {
+      row.Read(text, at, format.delimiter, /*last=*/false);
+      if (row.status == CsvRow::Status::kUnfinished) return line;
+      const bool right = row.cells.size() == format.header.size() && !row.has_stray_quote;
+      if (row.status != CsvRow::Status::kWhole || !right) break;
+    }
+    if (good == kRowsChecked) return line;
+    const size_t line_end = text.find('\n', line);
+    // A row that is merely bad says nothing about quotes.
+    if (line_end == kNone || (tried == 0 && text.find('"', line) == kNone)) break;
+    line = line_end + 1;
+  }
+  return first_line;
+}
+
+class RangeReader {
+ public:
+  RangeReader(const FileRange& range, Decoder& decoder, ByteBuffer& text, Events& events)
+      : range_(range),
+        file_(*range.file),
+        base_(range.first_event.value_or(range.begin - 1)),
+        decoder_(decoder),
+        text_(text),
+        events_(events) {}
+
+  absl::StatusOr<RangeResult> Decode() {
+    result_.first_event = result_.next_event = range_.end;
+    text_.Clear();
+    if (base_ >= range_.end) return result_;
+    const size_t stop = range_.end - base_;
+    WEIR_RETURN_IF_ERROR(Read(stop + kLookAheadBytes));
+    size_t begin = 0;
+    if (!range_.first_event) {
+      const size_t line_end = text_.view().substr(0, stop - 1).find('\n');
+      if (line_end == kNone) return result_;
+      begin = line_end + 1;
+      if (is_csv()) begin = GuessCsvRowStart(text_.view(), begin, stop, *file_.format);
+    }
+    result_.first_event = base_ + begin;
+    result_.text_begin = begin;
+    WEIR_RETURN_IF_ERROR(is_csv() ? DecodeCsv(begin, stop) : DecodeLines(begin, stop));
+    return result_;
+  }
+
+ private:
+  bool is_csv() const { return file_.format->syntax == Syntax::kCsv; }
+  bool at_end() const { return base_ + text_.size() >= file_.end; }
+
+  absl::Status ReadAt(uint64_t offset, size_t bytes, ByteBuffer& into) {
+    Stopwatch stopwatch;
+    bytes = std::min<uint64_t>(bytes, file_.end - offset);
+    for (char* to = into.Reserve(bytes + 1); bytes > 0;) {
+      const ssize_t got = pread(file_.descriptor, to, bytes, static_cast<off_t>(offset));
+      if (got < 0 && errno == EINTR) continue;
+      if (got < 0) return absl::DataLossError(std::generic_category().message(errno));
+      if (got == 0) return absl::DataLossError("the file shrank while it was being read");
+      into.SetEnd(to += got);
+      offset += static_cast<size_t>(got);
+      bytes -= static_cast<size_t>(got);
+    }
+    result_.read_seconds += stopwatch.Lap();
+    return absl::OkStatus();
+  }
+
+  absl::Status Read(size_t bytes) { return ReadAt(base_ + text_.size(), bytes, text_); }
+
+  // Reads as much again as it has beyond `stop`.
+  absl::Status ReadFurther(size_t stop) {
+    return Read(std::clamp(text_.size() - stop, 4 * kLookAheadBytes, kMaxEventBytes / 8));
+  }
+
+  // Rejects the line at `begin`, whose end is not in the text, and finds that end in the file.
+  absl::Status SkipOversizeLine(size_t begin) {
+    events_.faults.push_back(OversizeFault(begin, text_.view().substr(begin)));
+    ++events_.lines;
+    ByteBuffer piece;
+    for (uint64_t offset = base_ + text_.size(); offset < file_.end; offset += piece.size()) {
+      piece.Clear();
+      WEIR_RETURN_IF_ERROR(ReadAt(offset, size_t{1} << 20, piece));
+      if (const size_t line_end = piece.view().find('\n'); line_end != kNone) {
+        result_.next_event = offset + line_end + 1;
+        return absl::OkStatus();
+      }
+    }
+    result_.next_event = file_.end;
+    return absl::OkStatus();
+  }
+
+  // Reads on to the end of the line that holds the range's last byte. kNone if it is oversize.
+  absl::StatusOr<size_t> LastLineEnd(size_t stop) {
+    for (size_t from = stop - 1;;) {
+      if (const size_t line_end = text_.view().find('\n', from); line_end != kNone)
+        return line_end + 1;
+      if (at_end()) return text_.size();
+      if (text_.size() - stop > kMaxEventBytes) return kNone;
+      from = text_.size();
+      WEIR_RETURN_IF_ERROR(ReadFurther(stop));
+    }
+  }
+
+  absl::Status DecodeLines(size_t begin, size_t stop) {
+    WEIR_ASSIGN_OR_RETURN(const size_t end, LastLineEnd(stop));
+    size_t whole = end;
+    if (end == kNone) {
+      whole = std::max(begin, text_.view().rfind('\n', stop - 1) + 1);
+      WEIR_RETURN_IF_ERROR(SkipOversizeLine(whole));
+    } else {
+      result_.next_event = base_ + end;
+    }
+    text_.Truncate(whole);
+    decoder_.Decode(text_, begin, *file_.format, events_);
+    return absl::OkStatus();
+  }
+
+  absl::Status DecodeCsv(size_t begin, size_t stop) {
+    WEIR_ASSIGN_OR_RETURN(const size_t line_end, LastLineEnd(stop));
+    if (line_end == kNone) return DecodeLines(begin, stop);
+    while (true) {
+      const bool last = at_end() || text_.size() - stop > 2 * kMaxEventBytes;
+      // Whole lines only, so that no character is cut.
+      const size_t size = last ? text_.size() : text_.view().rfind('\n') + 1;
+      if (const std::optional<size_t> end = decoder_.csv().Decode(
+              text_.view().substr(0, size), begin, stop, last, *file_.format, events_)) {
+        result_.next_event = base_ + *end;
+        return absl::OkStatus();
+      }
+      events_.Clear();
+      WEIR_RETURN_IF_ERROR(ReadFurther(stop));
+    }
+  }
+
+  const FileRange& range_;
+  const SplitFile& file_;
+  const uint64_t base_;  // of the text, in the file
+  Decoder& decoder_;
+  ByteBuffer& text_;
+  Events& events_;
+  RangeResult result_;
+};
+
+}  // namespace
+
+absl::StatusOr<RangeResult> DecodeRange(const FileRange& range, Decoder& decoder, ByteBuffer& text,
+                                        Events& events) {
+  return RangeReader(range, decoder, text, events).Decode();
+}
+
+}  // namespace weir

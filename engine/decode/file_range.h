@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "engine/decode/block.h"
+#include "engine/decode/decoder.h"
+#include "engine/decode/events.h"
+
+namespace weir {
+
+/// The part of a regular file that workers read by themselves.
+struct SplitFile {
+  int descriptor = -1;
+  /// JSON lines or CSV.
+  std::shared_ptr<const Format> format;
+  uint64_t end = 0;
+};
+
+/// The events of a SplitFile that start in [begin, end).
+struct FileRange {
+  const SplitFile* file = nullptr;
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  /// Where the first event at or after `begin` starts, if that is known.
+  std::optional<uint64_t> first_event;
+};
+
+/// What was decoded from a range. If it was not told where its first event starts, that is a guess,
+/// since a line end in CSV may be inside quotes: check it against the range before.
+struct RangeResult {
+  /// In the file. Both are the range's end if no event starts in it.
+  uint64_t first_event = 0;
+  uint64_t next_event = 0;
+  /// Where `first_event` is in the text.
+  size_t text_begin = 0;
+  double read_seconds = 0;
+};
+
+/// Reads the range into `text`, as far beyond it as its last event goes, and decodes it into
+/// `events`, which is empty. DataLoss if the file cannot be read or has shrunk.
+absl::StatusOr<RangeResult> DecodeRange(const FileRange& range, Decoder& decoder, ByteBuffer& text,
+                                        Events& events);
+
+}  // namespace weir

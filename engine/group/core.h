@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/group/machine.h"
+#include "scheduler/ticker.h"
+#include "weir/engine.h"
+
+namespace weir {
+
+/// A machine, with the producers that feed it and the timer that keeps both moving.
+class Engine::Core : public std::enable_shared_from_this<Core> {
+ public:
+  using Stream = Producer::Stream;
+
+  Core(std::unique_ptr<const Plan> plan, const EngineOptions& options, Ports ports);
+
+  Machine& machine() { return machine_; }
+  const std::vector<std::string>& field_names() const { return field_names_; }
+
+  absl::StatusOr<std::shared_ptr<Stream>> Open(const ProducerOptions& options);
+  void Forget(const std::shared_ptr<Stream>& stream);
+  /// Has the stream hand on what it holds soon, in case nothing more is pushed.
+  void Linger(std::shared_ptr<Stream> stream);
+
+  /// Submits what producers hold, and what the clock closes. Returns the last job's number.
+  uint64_t CatchUp();
+  /// OK while it takes input.
+  absl::Status CheckOpen() const;
+  absl::Status Close(Ending ending);
+  /// Ends all activity, so that any thread may destroy it.
+  void Shut();
+
+ private:
+  void Tick();
+  std::vector<std::shared_ptr<Stream>> streams();
+
+  Machine machine_;
+  std::vector<std::string> field_names_;
+
+  std::mutex closing_;
+  std::optional<absl::Status> result_;
+  std::atomic<bool> closed_ = false;
+  /// A tick waits for its turn, so no other is needed.
+  std::atomic<bool> ticking_ = false;
+
+  std::mutex mutex_;
+  std::set<std::shared_ptr<Stream>> streams_;
+  std::vector<std::shared_ptr<Stream>> lingering_;
+  Ticker ticker_;
+};
+
+}  // namespace weir

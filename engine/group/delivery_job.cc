@@ -1,0 +1,337 @@
+#include <algorithm>
+#include <utility>
+
+#include "engine/common/status_macros.h"
+#include "engine/common/text.h"
+#include "engine/decode/scan.h"
+#include "engine/group/jobs.h"
+#include "scheduler/stopwatch.h"
+
+namespace weir {
+namespace {
+
+// Its line counts from the start of its block.
+struct PlacedReject {
+  size_t offset;
+  Reject reject;
+};
+
+// Counts a batch's lines up to ascending offsets.
+class LineCounter {
+ public:
+  explicit LineCounter(const Batch& batch) : batch_(batch), counted_(batch.text_begin) {}
+
+  uint64_t Before(size_t offset) {
+    const std::string_view text = batch_.text.view();
+    offset = std::clamp(offset, counted_, std::max(counted_, text.size()));
+    if (batch_.format->syntax == Syntax::kValues) {
+      for (; counted_ < offset; ++lines_) {
+        const char* at = text.data() + counted_;
+        for (size_t field = 0; field < batch_.plan.events.fields.size(); ++field) UnpackValue(at);
+        counted_ = static_cast<size_t>(at + 1 - text.data());
+      }
+    } else if (offset > counted_) {
+      lines_ += CountLineEnds(text.substr(counted_, offset - counted_));
+      counted_ = offset;
+    }
+    return lines_;
+  }
+
+ private:
+  const Batch& batch_;
+  size_t counted_;
+  uint64_t lines_ = 0;
+};
+
+class DeliveryJob final : public ClosingJob {
+ public:
+  DeliveryJob(Machine& machine, Delivery delivery)
+      : ClosingJob(machine),
+        plan_(*machine.plan),
+        delivery_(std::move(delivery)),
+        origin_(*delivery_.origin),
+        by_key_(machine.options.shard == ShardMode::kKey && machine.workers.size() > 1) {}
+
+  void Prepare(int worker_index) override {
+    worker_ = worker_index;
+    Worker& worker = machine_.worker(worker_);
+    if (batch_ == nullptr) batch_ = worker.batches.Take();
+    Stopwatch stopwatch;
+    Decode(worker.decoder);
+    seconds_.decode += stopwatch.Lap();
+    worker.selector.Run(*batch_, delivery_.now);
+    seconds_.select += stopwatch.Lap();
+    if (by_key_) worker.folder.ShareByKey(*batch_, machine_.workers.size());
+    seconds_.key += stopwatch.Lap();
+
+    rejects_.clear();
+    PlaceFaults(batch_->events.faults, rejects_);
+    lines_ = batch_->events.lines + delivery_.block.skipped_lines;
+    filtered_ = batch_->filtered;
+    NoteBreakage();
+    MarkWindows();
+    shares_.resize(by_key_ ? machine_.workers.size() : 1);
+  }
+
+  Route Admit() override {
+    if (delivery_.range && status_.ok() && !FollowsLastRange()) return Route::kAgain;
+    if (!status_.ok()) batch_->rows.clear();
+    WindowClock& clock = machine_.window_clock;
+    setting_ = {.first_place = machine_.next_place, .first_open = clock.first_open()};
+    machine_.next_place += batch_->events.size();
+    std::optional<Release> release;
+    if (plan_.closing == Closing::kClock) {
+      const Millis arrival = clock.Arrival(origin_.live ? delivery_.now : machine_.start);
+      setting_.pane = plan_.grid.PaneAt(arrival).index;
+      clock.Note({arrival, arrival});
+    } else if (plan_.events.time) {
+      clock.Note(batch_->span);
+    }
+    if (origin_.source != nullptr) {
+      latest_before_ = clock.watermarks().Deliver(*origin_.source, batch_->span.latest);
+      release = clock.Advance(delivery_.now);
+      clock.watermarks().Release(*origin_.source, delivery_.now);
+    }
+    return Close(release, by_key_ ? Route::kEveryWorker : Route::kOwnWorker);
+  }
+
+  void Apply(int worker) override {
+    if (worker == worker_) machine_.advisor.Watch(*batch_);
+    if (by_key_) {
+      const auto index = static_cast<size_t>(worker);
+      Fold(machine_.worker(worker), batch_->shares[index], shares_[index]);
+    } else if (worker == worker_) {
+      Fold(machine_.worker(worker), batch_->rows, shares_[0]);
+      GiveBatchBack();
+    }
+    ClosingJob::Apply(worker);
+  }
+
+  absl::Status Retire() override {
+    Stopwatch stopwatch;
+    Outlet& outlet = machine_.outlet;
+    if (batch_ != nullptr) GiveBatchBack();
+    const std::vector<Reject> rejects = TakeRejects();
+    outlet.Count([&](Counters& counters) {
+      Count(rejects, counters);
+      counters.seconds.serial += stopwatch.Lap();
+    });
+    WEIR_RETURN_IF_ERROR(outlet.SendRejects(rejects));
+    if (!status_.ok())
+      return absl::Status(status_.code(),
+                          Concat(origin_.name, ": ", Position(), status_.message()));
+    origin_.lines += lines_;
+    outlet.SendWarnings(/*enough_seen=*/false);
+    if (plan_.closing == Closing::kClock && origin_.live) outlet.ExpectPartialRows();
+    AwaitWindows();
+    return ClosingJob::Retire();
+  }
+
+ private:
+  // What one worker did with its rows.
+  struct Share {
+    uint64_t grouped = 0;
+    WindowIndex last_epoch = kBeforeAllWindows;
+    std::vector<PlacedReject> late;
+    StageSeconds seconds;
+  };
+
+  void Decode(Decoder& decoder) {
+    Batch& batch = *batch_;
+    batch.events.Clear();
+    batch.text_begin = 0;
+    if (delivery_.range) {
+      batch.format = delivery_.range->file->format.get();
+      absl::StatusOr<RangeResult> result =
+          DecodeRange(*delivery_.range, decoder, batch.text, batch.events);
+      status_ = result.status();
+      if (!result.ok()) return batch.events.Clear();
+      range_ = *result;
+      batch.text_begin = range_.text_begin;
+      bytes_ = range_.next_event - range_.first_event;
+      seconds_.read += range_.read_seconds;
+      seconds_.decode -= range_.read_seconds;
+      return;
+    }
+    Block& block = delivery_.block;
+    static const Format* const no_events = new Format();
+    batch.format = block.format != nullptr ? block.format.get() : no_events;
+    batch.text = std::exchange(block.text, {});
+    bytes_ = batch.text.size() + block.skipped_bytes;
+    batch.events.faults = std::move(block.faults);
+    decoder.Decode(batch.text, 0, *batch.format, batch.events);
+  }
+
+  // Checks a range's guess at where its first event starts, and corrects it.
+  bool FollowsLastRange() {
+    FileRange& range = *delivery_.range;
+    if (!range.first_event && range_.first_event != std::min(origin_.next_event, range.end)) {
+      range.first_event = origin_.next_event;
+      return false;
+    }
+    if (range_.first_event < range.end) origin_.next_event = range_.next_event;
+    return true;
+  }
+
+  void PlaceFaults(std::vector<Fault>& faults, std::vector<PlacedReject>& placed) const {
+    std::stable_sort(faults.begin(), faults.end(), [](const Fault& left, const Fault& right) {
+      return left.offset < right.offset;
+    });
+    LineCounter lines(*batch_);
+    for (Fault& fault : faults) {
+      placed.push_back(
+          {fault.offset,
+           {fault.reason, std::move(fault.message), origin_.name,
+            lines.Before(fault.offset) + 1 - fault.lines_back, std::move(fault.event)}});
+    }
+  }
+
+  void NoteBreakage() {
+    const bool in_events = batch_->events.breakage.has_value();
+    const std::optional<Breakage>& breakage =
+        in_events ? batch_->events.breakage : delivery_.block.breakage;
+    if (!breakage) return;
+    status_ = absl::DataLossError(breakage->message);
+    broken_at_ = delivery_.block.input_offset + breakage->offset;
+    lines_ = LineCounter(*batch_).Before(breakage->offset) +
+             (in_events ? 0 : delivery_.block.skipped_lines);
+  }
+
+  std::string Position() const {
+    return broken_at_
+               ? Concat("line ", origin_.lines + lines_ + 1, ", byte ", *broken_at_ + 1, ": ")
+               : "";
+  }
+
+  // Finds the last window of the events before each mark, with one more mark for the block's end.
+  void MarkWindows() {
+    marks_ = delivery_.marks;
+    marks_.push_back({std::nullopt, UINT64_MAX});
+    const Batch& batch = *batch_;
+    if (batch.rows.empty()) return;
+    if (marks_.size() == 1 && !plan_.events.where) {
+      marks_[0].last_window = plan_.events.time ? plan_.grid.LastWindowAt(batch.span.latest) : 0;
+      return;
+    }
+    Millis latest = kDistantPast;
+    Millis pane_end = kDistantPast + 1;
+    WindowIndex last_window = kBeforeAllWindows;
+    auto row = batch.rows.begin();
+    for (Mark& mark : marks_) {
+      for (; row != batch.rows.end() &&
+             delivery_.block.input_offset + batch.events.extents()[*row].begin < mark.offset;
+           ++row) {
+        latest = std::max(latest, plan_.events.time ? batch.times[*row] : 0);
+      }
+      if (latest >= pane_end) {
+        const WindowGrid::Pane pane = plan_.grid.PaneAt(latest);
+        pane_end = pane.end;
+        last_window = plan_.grid.LastWindow(pane.index);
+      }
+      mark.last_window = last_window;
+    }
+  }
+
+  void AwaitWindows() {
+    WindowIndex at_least =
+        plan_.closing == Closing::kClock ? plan_.grid.LastWindow(setting_.pane) : kBeforeAllWindows;
+    for (const Share& share : shares_) at_least = std::max(at_least, share.last_epoch);
+    for (Mark& mark : marks_) {
+      if (mark.last_window == kBeforeAllWindows) continue;
+      mark.last_window =
+          plan_.closing == Closing::kClock ? at_least : std::max(mark.last_window, at_least);
+    }
+    machine_.outlet.AwaitWindows(delivery_.origin, marks_);
+  }
+
+  void Fold(Worker& worker, std::span<const uint32_t> rows, Share& share) {
+    Folder::Setting setting = setting_;
+    if (origin_.source != nullptr) {
+      std::vector<Fault> late;
+      const LatenessCheck::Result result =
+          worker.lateness.Run(*batch_, rows, latest_before_, delivery_.now, setting, late);
+      PlaceFaults(late, share.late);
+      rows = result.rows;
+      share.last_epoch = result.last_epoch;
+    }
+    worker.folder.Fold(*batch_, rows, setting, share.seconds);
+    share.grouped = rows.size();
+  }
+
+  void GiveBatchBack() { machine_.worker(worker_).batches.Give(std::move(batch_)); }
+
+  std::vector<Reject> TakeRejects() {
+    for (Share& share : shares_) {
+      const auto middle =
+          rejects_.insert(rejects_.end(), std::make_move_iterator(share.late.begin()),
+                          std::make_move_iterator(share.late.end()));
+      std::inplace_merge(rejects_.begin(), middle, rejects_.end(),
+                         [](const PlacedReject& left, const PlacedReject& right) {
+                           return left.offset < right.offset;
+                         });
+    }
+    std::vector<Reject> rejects;
+    rejects.reserve(rejects_.size());
+    for (PlacedReject& placed : rejects_) {
+      placed.reject.line += origin_.lines;
+      rejects.push_back(std::move(placed.reject));
+    }
+    return rejects;
+  }
+
+  void Count(const std::vector<Reject>& rejects, Counters& counters) const {
+    for (size_t index = 0; index < shares_.size(); ++index) {
+      counters.grouped += shares_[index].grouped;
+      counters.workers[by_key_ ? index : static_cast<size_t>(worker_)].events +=
+          shares_[index].grouped;
+      AddSeconds(counters.seconds, shares_[index].seconds);
+    }
+    for (const Reject& reject : rejects)
+      ++counters.rejected_by_reason[static_cast<size_t>(reject.reason)];
+    counters.rejected += rejects.size();
+    counters.filtered += filtered_;
+    counters.events = counters.grouped + counters.filtered + counters.rejected;
+    counters.bytes += bytes_;
+    counters.input_bytes += delivery_.input_bytes + (delivery_.range ? bytes_ : 0);
+    ++counters.workers[static_cast<size_t>(worker_)].blocks;
+    AddSeconds(counters.seconds, seconds_);
+    AddSeconds(counters.seconds, {.read = delivery_.seconds, .serial = delivery_.seconds});
+  }
+
+  const Plan& plan_;
+  Delivery delivery_;
+  Origin& origin_;
+  const bool by_key_;
+
+  // From Prepare().
+  int worker_ = 0;
+  std::unique_ptr<Batch> batch_;
+  RangeResult range_;
+  absl::Status status_;
+  std::optional<uint64_t> broken_at_;
+  std::vector<PlacedReject> rejects_;
+  std::vector<Mark> marks_;
+  uint64_t lines_ = 0;
+  uint64_t bytes_ = 0;
+  uint64_t filtered_ = 0;
+  StageSeconds seconds_;
+
+  // From Admit().
+  Folder::Setting setting_;
+  Millis latest_before_ = kDistantPast;
+
+  // From Apply().
+  std::vector<Share> shares_;
+};
+
+}  // namespace
+
+uint64_t SubmitDelivery(Machine& machine, Delivery delivery) {
+  if (delivery.origin->source != nullptr)
+    machine.window_clock.watermarks().Hold(*delivery.origin->source);
+  const size_t bytes = delivery.block.text.size();
+  return machine.dispatcher.Submit(std::make_unique<DeliveryJob>(machine, std::move(delivery)),
+                                   bytes);
+}
+
+}  // namespace weir

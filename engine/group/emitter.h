@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "engine/encode/row_encoder.h"
+#include "engine/group/backlog.h"
+#include "engine/group/merge.h"
+#include "engine/group/plan.h"
+#include "scheduler/thread_pool.h"
+#include "weir/counters.h"
+#include "weir/ports.h"
+
+namespace weir {
+
+/// Takes closed windows to one output: merges them, chooses their rows, and finishes and encodes
+/// those in parallel, in pieces that leave in order. Call it inside a task, one call at a time.
+class Emitter {
+ public:
+  using Sink = std::function<absl::Status(const Rows&)>;
+
+  /// What a call did, added to what it held.
+  struct Report {
+    uint64_t rows = 0;
+    std::optional<Millis> last_window_end;
+    StageSeconds seconds;
+    std::vector<std::string> warnings;
+  };
+
+  Emitter(const Plan& plan, ThreadPool& pool, OutputSpec output, MergeOptions merge, Sink sink);
+  ~Emitter();
+
+  /// Rows may be partial later on. Say so before the first row, so that a header can show it.
+  void ExpectPartialRows() { shape_.may_be_partial = true; }
+
+  absl::Status Emit(Backlog& backlog, const Release& release, Report& report);
+  /// Ends the output.
+  absl::Status End();
+
+ private:
+  struct Segment;
+  class Piece;
+  using Segments = std::vector<Segment>;
+
+  void Prepare(WindowGroups& window, std::string& failure);
+  std::vector<Segments> CutIntoPieces(const std::vector<WindowGroups>& wave);
+  absl::Status Write(const std::vector<WindowGroups>& wave, bool last, Report& report);
+  RowEncoder* encoder();
+
+  const Plan& plan_;
+  ThreadPool& pool_;
+  const OutputSpec output_;
+  const MergeOptions merge_;
+  const Sink sink_;
+  RowShape shape_;
+  std::optional<std::unique_ptr<RowEncoder>> encoder_;
+  std::vector<std::unique_ptr<Piece>> pieces_;
+  bool started_ = false;
+  bool needs_flush_ = false;
+  bool warned_of_calc_ = false;
+  bool warned_of_having_ = false;
+};
+
+}  // namespace weir

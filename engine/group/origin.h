@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "engine/group/window_grid.h"
+#include "scheduler/watermarks.h"
+
+namespace weir {
+
+/// The end of a push that carried a token or, without one, of a block.
+struct Mark {
+  std::optional<uint64_t> token;
+  /// Where the push ends in the producer's text.
+  uint64_t offset = 0;
+  /// The last window that must close before all its events have left.
+  WindowIndex last_window = kBeforeAllWindows;
+};
+
+/// What the jobs of one producer share. Only the steps that run in order change it.
+struct Origin {
+  std::string name;
+  bool live = true;
+  /// Null unless watermarks close windows.
+  Watermarks::Source* source = nullptr;
+
+  /// Admit(): where the first event after the last file range starts.
+  uint64_t next_event = 0;
+  /// Retire(): the lines before the next block.
+  uint64_t lines = 0;
+  /// Retire(): tokens not yet acknowledged, by ascending `last_window`.
+  std::deque<Mark> waiting;
+};
+
+}  // namespace weir

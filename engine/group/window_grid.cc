@@ -1,0 +1,107 @@
+#include "engine/group/window_grid.h"
+
+#include <numeric>
+
+#include "aggregators/json_text.h"
+#include "engine/common/limits.h"
+#include "engine/common/status_macros.h"
+#include "engine/common/text.h"
+#include "engine/group/blame.h"
+
+namespace weir {
+namespace {
+
+constexpr int64_t kMillisInDay = 86'400'000;
+constexpr int64_t kLongestWindowYears = 1000;
+
+// In milliseconds or months.
+absl::StatusOr<int64_t> LengthOf(Period period) {
+  const int64_t unit = period.unit == Period::Unit::kWeeks ? 7 * kMillisInDay : 1;
+  const int64_t year = period.unit == Period::Unit::kMonths ? 12 : 366 * kMillisInDay;
+  if (period.count <= 0 || period.count > kLongestWindowYears * year / unit) {
+    return UsageError("the length must be from 1 ms to ", kLongestWindowYears, " years");
+  }
+  return period.count * unit;
+}
+
+absl::StatusOr<absl::TimeZone> LoadZone(const std::string& name) {
+  absl::TimeZone zone = absl::UTCTimeZone();
+  // The name is a path below the zone database, and must stay there.
+  const bool plain = !name.starts_with('/') && name.find("..") == std::string::npos &&
+                     name.find(':') == std::string::npos;
+  if (name.empty() || (plain && absl::LoadTimeZone(name, &zone))) return zone;
+  return UsageError(Quoted(name), " is not a known time zone, such as Europe/Madrid or UTC");
+}
+
+}  // namespace
+
+absl::StatusOr<WindowGrid> WindowGrid::Make(const GroupSpec& spec) {
+  WindowGrid grid;
+  WEIR_ASSIGN_OR_RETURN(grid.zone_, Blame(LoadZone(spec.time_zone), "tz"));
+  if (!spec.every) {
+    if (spec.slide || spec.fill)
+      return Blame(UsageError("it needs --every"), spec.slide ? "slide" : "fill");
+    return grid;
+  }
+  const Period every = *spec.every;
+  const Period slide = spec.slide.value_or(every);
+  WEIR_ASSIGN_OR_RETURN(grid.size_, Blame(LengthOf(every), "every"));
+  WEIR_ASSIGN_OR_RETURN(grid.slide_, Blame(LengthOf(slide), "slide"));
+  const bool months = every.unit == Period::Unit::kMonths;
+  if (months != (slide.unit == Period::Unit::kMonths)) {
+    return Blame(UsageError("months and years go only with months and years"), "slide");
+  }
+  if (grid.slide_ > grid.size_) {
+    return Blame(UsageError("it is longer than --every, so some events would be in no window"),
+                 "slide");
+  }
+  if (grid.size_ / grid.slide_ > kMaxOverlap) {
+    return Blame(UsageError("an event would be in more than ", kMaxOverlap, " windows"), "slide");
+  }
+
+  const bool weeks = slide.unit == Period::Unit::kWeeks || every.unit == Period::Unit::kWeeks;
+  const bool days = !months && grid.size_ % kMillisInDay == 0 && grid.slide_ % kMillisInDay == 0;
+  grid.unit_ = months ? Unit::kMonths : Unit::kMilliseconds;
+  if (days && (weeks || grid.zone_ != absl::UTCTimeZone())) {
+    grid.unit_ = Unit::kDays;
+    grid.size_ /= kMillisInDay;
+    grid.slide_ /= kMillisInDay;
+    if (weeks) grid.first_day_ = absl::PrevWeekday(grid.first_day_, absl::Weekday::monday);
+  }
+  grid.pane_ = std::gcd(grid.size_, grid.slide_);
+  return grid;
+}
+
+WindowGrid::Pane WindowGrid::CalendarPaneAt(Millis time) const {
+  if (!windowed()) return {0, kDistantPast, kDistantFuture};
+  const absl::CivilDay day = absl::ToCivilDay(absl::FromUnixMillis(time), zone_);
+  const int64_t units =
+      unit_ == Unit::kDays ? day - first_day_ : absl::CivilMonth(day) - absl::CivilMonth();
+  const auto pane_of = [&](PaneIndex index) {
+    return Pane{index, TimeOf(index * pane_), TimeOf((index + 1) * pane_)};
+  };
+  const Pane pane = pane_of(FloorDivide(units, pane_));
+  // A clock that is set back across midnight shows the old day again.
+  return time < pane.end ? pane : pane_of(pane.index + 1);
+}
+
+Millis WindowGrid::TimeOf(int64_t units) const {
+  switch (unit_) {
+    case Unit::kMilliseconds:
+      return units;
+    case Unit::kDays:
+      return absl::ToUnixMillis(absl::FromCivil(first_day_ + units, zone_));
+    case Unit::kMonths:
+      return absl::ToUnixMillis(absl::FromCivil(absl::CivilMonth() + units, zone_));
+    default:
+      return units <= 0 ? kDistantPast : kDistantFuture;
+  }
+}
+
+std::string WindowGrid::Format(Millis time) const {
+  return absl::FormatTime(
+      zone_ == absl::UTCTimeZone() ? "%E4Y-%m-%dT%H:%M:%E*SZ" : "%E4Y-%m-%dT%H:%M:%E*S%Ez",
+      absl::FromUnixMillis(time), zone_);
+}
+
+}  // namespace weir

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "engine/common/floor_divide.h"
+#include "scheduler/watermarks.h"
+#include "weir/spec.h"
+
+namespace weir {
+
+/// Windows and panes are numbered from the epoch, in order of time.
+using WindowIndex = int64_t;
+using PaneIndex = int64_t;
+
+inline constexpr WindowIndex kBeforeAllWindows = INT64_MIN;
+inline constexpr WindowIndex kAfterAllWindows = INT64_MAX;
+
+/// Where windows start and end. Events are folded into panes, the longest stretches that no
+/// window's edge cuts, so each is folded once however windows overlap. A tumbling window is one
+/// pane. Without windows, all time is pane 0 and window 0.
+class WindowGrid {
+ public:
+  struct Pane {
+    PaneIndex index = 0;
+    Millis begin = 0;
+    Millis end = 0;
+  };
+
+  static absl::StatusOr<WindowGrid> Make(const GroupSpec& spec);
+
+  bool windowed() const { return unit_ != Unit::kAllTime; }
+  bool overlapping() const { return size_ != slide_; }
+  absl::TimeZone zone() const { return zone_; }
+
+  Pane PaneAt(Millis time) const {
+    if (unit_ != Unit::kMilliseconds) return CalendarPaneAt(time);
+    const PaneIndex index = FloorDivide(time, pane_);
+    return {index, index * pane_, (index + 1) * pane_};
+  }
+
+  WindowIndex FirstWindow(PaneIndex pane) const {
+    return FloorDivide(pane * pane_ - size_, slide_) + 1;
+  }
+  WindowIndex LastWindow(PaneIndex pane) const { return FloorDivide(pane * pane_, slide_); }
+  /// The first window that ends after `time`, which may be kDistantPast.
+  WindowIndex FirstWindowAt(Millis time) const {
+    return time < kDistantPast / 2 ? kBeforeAllWindows : FirstWindow(PaneAt(time).index);
+  }
+  WindowIndex LastWindowAt(Millis time) const { return LastWindow(PaneAt(time).index); }
+
+  Millis Start(WindowIndex window) const { return TimeOf(window * slide_); }
+  Millis End(WindowIndex window) const { return TimeOf(window * slide_ + size_); }
+
+  /// RFC 3339, with the zone's offset.
+  std::string Format(Millis time) const;
+
+ private:
+  enum class Unit : uint8_t { kAllTime, kMilliseconds, kDays, kMonths };
+
+  Pane CalendarPaneAt(Millis time) const;
+  Millis TimeOf(int64_t units) const;
+
+  Unit unit_ = Unit::kAllTime;
+  int64_t size_ = 1;
+  int64_t slide_ = 1;
+  int64_t pane_ = 1;
+  absl::CivilDay first_day_;
+  absl::TimeZone zone_;
+};
+
+}  // namespace weir
