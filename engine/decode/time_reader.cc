@@ -107,7 +107,9 @@ absl::StatusOr<TimeReader> TimeReader::Make(const std::string& format, absl::Tim
       unit != kUnits.end()) {
     reader.epoch_places_ = 3 * static_cast<int>(unit - kUnits.begin());
   } else if (format.empty() || format.find('%') != std::string::npos) {
-    reader.pattern_ = absl::StrReplaceAll(format, {{"%%", "%%"}, {"%f", "%E*f"}, {"%z", "%Ez"}});
+    // Abseil's own %Y takes any number of digits, and would swallow the month of %Y%m%d.
+    reader.pattern_ =
+        absl::StrReplaceAll(format, {{"%%", "%%"}, {"%Y", "%E4Y"}, {"%f", "%E*f"}, {"%z", "%Ez"}});
   } else {
     return UsageError("expected s, ms, us, ns or a pattern such as '%d/%m/%Y %H:%M', not ",
                       Quoted(format));
