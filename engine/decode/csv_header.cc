@@ -23,6 +23,9 @@ constexpr size_t kMostTitles = 20;
 
 // Without case, surrounding spaces, or differences in how accents are composed.
 std::string Folded(std::string_view name) {
+  // Folding is slow, and nobody misspells a name of this length.
+  constexpr size_t kLongestFolded = 4096;
+  if (name.size() > kLongestFolded) return std::string(name);
   const std::string text(name);
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
       utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), &std::free);
@@ -56,7 +59,10 @@ class HeaderSearch {
       at = row->end;
       if (row->filled == 0) continue;
       // Without a field to go by, rows below a first one are a table only if they are wider.
-      if (row->named > 0 || (row->filled > 1 && !IsTitleWithComma(*row))) return row;
+      if (row->named > 0) return row;
+      const std::optional<bool> is_title = row->filled == 1 ? true : IsTitleWithComma(*row);
+      if (!is_title.has_value()) return std::nullopt;
+      if (!*is_title) return row;
       if (!first) first = std::move(row);
       ++titles;
     }
@@ -74,10 +80,11 @@ class HeaderSearch {
   }
 
   // `Report, May 2025` above a header that another separator splits: one cell, in that file.
-  bool IsTitleWithComma(const HeaderRow& row) {
-    for (size_t at = row.end, tried = 0; at < text_.size() && tried < kMostTitles; ++tried) {
-      const std::optional<HeaderRow> below = BestSplit(at);
-      if (!below) return false;
+  // Nothing if it takes more text to tell.
+  std::optional<bool> IsTitleWithComma(const HeaderRow& row) {
+    for (size_t at = row.end, tried = 0; !wanted_.empty() && tried < kMostTitles; ++tried) {
+      const std::optional<HeaderRow> below = at < text_.size() ? BestSplit(at) : std::nullopt;
+      if (!below) return last_ ? std::optional(false) : std::nullopt;
       if (below->named > 0) return below->delimiter != row.delimiter && below->cells.size() > 1;
       at = below->end;
     }
