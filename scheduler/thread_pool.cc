@@ -1,11 +1,13 @@
 #include "scheduler/thread_pool.h"
 
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -52,10 +54,47 @@ class ForkJoin {
   HandOff join_;
 };
 
+// Raises oneTBB's limit on the threads of the whole process by those of one pool. Otherwise pools
+// and the host would share one thread for each CPU, and those that wait, in a callback or for room,
+// would starve the rest. A lower limit that the host has set still wins.
+class ThreadAllowance {
+ public:
+  explicit ThreadAllowance(size_t threads) : threads_(threads) { Change(threads_, 0); }
+  ThreadAllowance(const ThreadAllowance&) = delete;
+  ThreadAllowance& operator=(const ThreadAllowance&) = delete;
+  ~ThreadAllowance() { Change(0, threads_); }
+
+ private:
+  // The least of all controls counts, so the pools share one.
+  struct Shared {
+    std::mutex mutex;
+    std::unique_ptr<tbb::global_control> control;
+    size_t for_host = 0;
+    size_t for_pools = 0;
+  };
+
+  static void Change(size_t more, size_t fewer) {
+    constexpr auto kLimit = tbb::global_control::max_allowed_parallelism;
+    static Shared& shared = *new Shared();
+    const std::lock_guard lock(shared.mutex);
+    const auto cpus = static_cast<size_t>(tbb::info::default_concurrency());
+    if (shared.for_pools == 0)
+      shared.for_host = std::max(tbb::global_control::active_value(kLimit), cpus);
+    shared.for_pools = shared.for_pools + more - fewer;
+    // oneTBB has room for no more than this.
+    const size_t most = std::max({size_t{256}, 2 * cpus, shared.for_host});
+    const size_t limit = std::min(shared.for_host + shared.for_pools, most);
+    shared.control =
+        shared.for_pools == 0 ? nullptr : std::make_unique<tbb::global_control>(kLimit, limit);
+  }
+
+  const size_t threads_;
+};
+
 }  // namespace
 
 struct ThreadPool::Tbb {
-  std::optional<tbb::global_control> thread_limit;
+  std::optional<ThreadAllowance> allowance;
   std::optional<tbb::task_arena> own;
   tbb::task_arena* arena = nullptr;
 };
@@ -65,11 +104,7 @@ ThreadPool::ThreadPool(int threads, SharedArena shared) : tbb_(std::make_unique<
     tbb_->arena = static_cast<tbb::task_arena*>(shared.get());
     return;
   }
-  // oneTBB keeps one CPU for the calling thread, which here only waits. A lower limit that the host
-  // has set still wins.
-  constexpr auto kLimit = tbb::global_control::max_allowed_parallelism;
-  tbb_->thread_limit.emplace(kLimit, std::max(tbb::global_control::active_value(kLimit),
-                                              static_cast<size_t>(threads) + 1));
+  tbb_->allowance.emplace(static_cast<size_t>(threads));
   tbb_->arena = &tbb_->own.emplace(threads, /*reserved_for_masters=*/0);
   tbb_->arena->initialize();
 }
