@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <random>
+#include <string>
+
+#include "tests/engine/model.h"
+
+namespace weir::test {
+
+/// The same draws from a seed with any standard library.
+class Random {
+ public:
+  explicit Random(uint64_t seed) : engine_(seed) {}
+
+  int Below(size_t bound) { return static_cast<int>(engine_() % bound); }
+  bool OneIn(size_t times) { return Below(times) == 0; }
+  template <class T>
+  T Pick(std::initializer_list<T> choices) {
+    return choices.begin()[Below(choices.size())];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+enum class Framing : uint8_t { kLines, kArray, kRecords, kDocuments, kCsv };
+
+/// Events have a time `t`, keys `k` and `o.j`, a value `v`, and `m` and `s` for conditions.
+struct Shape {
+  Framing framing = Framing::kLines;
+  int events = 0;
+  int keys = 1;
+  /// Times wander upwards from here, over about `seconds`.
+  int64_t start = 0;
+  int seconds = 600;
+  /// The first and last events have the least and greatest time, and pass every condition.
+  bool anchored = false;
+};
+
+/// Random events, some of them bad, in randomly chosen spellings.
+Source GenerateSource(Random& random, const Shape& shape, const std::string& name);
+
+/// Flags for random keys, conditions and aggregations. The last of these is `n=count()`.
+std::string GenerateQuestion(Random& random);
+
+}  // namespace weir::test

@@ -1,0 +1,148 @@
+// Back-pressure, and callbacks that are slow, busy or broken.
+
+#include <atomic>
+#include <future>
+#include <stdexcept>
+#include <thread>
+
+#include "engine/common/text.h"
+#include "tests/engine/harness.h"
+
+namespace weir::test {
+namespace {
+
+constexpr std::string_view kRowPerEvent =
+    "--time t --every 1s --lateness 0s --workers 2 --block 64";
+
+std::string EventAt(int time) { return Concat("{\"t\":", time, "}\n"); }
+
+TEST(Ports, ASlowCallbackHoldsProducersBack) {
+  std::promise<void> release;
+  const std::shared_future<void> released = release.get_future();
+  int rows_seen = 0;
+  Session session(ParseJob(kRowPerEvent), {.rows = [&](const Rows& rows) {
+                    released.wait();
+                    rows_seen += static_cast<int>(rows.rows.size());
+                    return absl::OkStatus();
+                  }});
+  Producer producer = session.NewProducer();
+  int taken = 0;
+  // A refusal may be brief, while workers catch up. Two hundred in a row are not.
+  for (int refusals = 0; refusals < 200 && taken < 1'000'000;) {
+    const absl::Status status = producer.TryPush(EventAt(taken));
+    EXPECT_TRUE(status.ok() || IsTryLater(status)) << status;
+    taken += status.ok() ? 1 : 0;
+    refusals = status.ok() ? 0 : refusals + 1;
+    std::this_thread::yield();
+  }
+  EXPECT_LT(taken, 1'000'000);
+  std::thread blocked([&] { EXPECT_OK(producer.Push(EventAt(taken))); });
+  release.set_value();
+  blocked.join();
+  EXPECT_OK(session.engine().Sync());
+  EXPECT_FALSE(session.engine().full());
+  EXPECT_OK(session.Close().status);
+  EXPECT_EQ(rows_seen, taken + 1);
+}
+
+TEST(Ports, ALoneEventIsNotStuck) {
+  for (const auto push : {&Producer::Push, &Producer::PushEvent}) {
+    std::promise<void> arrived;
+    Session session(ParseJob("--agg sum(v)"), {.rejects = [&](std::span<const Reject>) {
+                      arrived.set_value();
+                      return absl::OkStatus();
+                    }});
+    Producer producer = session.NewProducer();
+    EXPECT_OK((producer.*push)("{\"v\":true}\n", {}));
+    EXPECT_EQ(arrived.get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  }
+}
+
+TEST(Ports, TryLaterIsOfferedTheSameAgain) {
+  std::vector<std::string> offers;
+  const auto accept_every_third = [&](std::string_view offer) {
+    if (offer.empty()) return absl::OkStatus();
+    offers.emplace_back(offer);
+    return offers.size() % 3 == 0 ? absl::OkStatus() : TryLater();
+  };
+  Session session(
+      ParseJob(""),
+      {.rows = [&](const Rows& rows) { return accept_every_third(rows.text); },
+       .rejects = [&](std::span<const Reject> all) { return accept_every_third(all[0].event); }});
+  EXPECT_OK(session.NewProducer().Push("{}\noops\n"));
+  const Outcome outcome = session.Close();
+  EXPECT_OK(outcome.status);
+  const std::string row = "{\"count\":1}\n";
+  EXPECT_EQ(offers, (std::vector<std::string>{"oops", "oops", "oops", row, row, row}));
+  EXPECT_EQ(outcome.counters.rows, 1U);
+}
+
+TEST(Ports, CancelEndsTheRetries) {
+  std::atomic<Engine*> engine = nullptr;
+  Session session(ParseJob(""), {.rows = [&](const Rows&) {
+                    engine.load()->counters();
+                    engine.load()->Cancel();
+                    return TryLater();
+                  }});
+  engine = &session.engine();
+  EXPECT_OK(session.NewProducer().Push("{}\n"));
+  EXPECT_TRUE(absl::IsCancelled(session.Close().status));
+}
+
+void ExpectStopsWith(const Ports& ports, std::string_view message) {
+  Session session(ParseJob(kRowPerEvent), ports);
+  Producer producer = session.NewProducer();
+  absl::Status status;
+  for (int time = 0; status.ok() && time < 1'000'000; ++time) {
+    status = producer.Push(EventAt(time) + "oops\n", time);
+  }
+  EXPECT_TRUE(Mentions(status.ToString(), message));
+  EXPECT_FALSE(status.ok());
+  Engine& engine = session.engine();
+  for (const absl::Status& later :
+       {engine.status(), producer.TryPush("{}\n"), engine.Sync(), engine.Flush(),
+        engine.NewProducer().status(), engine.Close()}) {
+    EXPECT_EQ(later, status);
+  }
+}
+
+TEST(Ports, AFailureOrAnExceptionStopsTheEngine) {
+  const auto fails = [](const auto&) { return absl::UnavailableError("sink is down"); };
+  const auto throws = [](auto...) -> absl::Status { throw std::runtime_error("sink threw"); };
+  ExpectStopsWith({.rows = fails}, "sink is down");
+  ExpectStopsWith({.rejects = fails}, "sink is down");
+  ExpectStopsWith({.rows = throws}, "sink threw");
+  ExpectStopsWith({.rejects = throws}, "sink threw");
+  ExpectStopsWith({.acknowledge = throws}, "sink threw");
+  ExpectStopsWith({.rows = [](const Rows&) -> absl::Status { throw 7; }}, "");
+}
+
+TEST(Ports, RowsThatFailedAreNotAcknowledged) {
+  Session session(ParseJob(""), {.rows = [](const Rows&) { return absl::InternalError("no"); }});
+  EXPECT_OK(session.NewProducer().Push("{}\n", 1));
+  EXPECT_EQ(session.Close().acknowledged.size(), 0U);
+}
+
+TEST(Ports, ARejectWithNowhereToGoStopsTheEngine) {
+  const auto engine = Engine::Start({}, {.rows = [](const Rows&) { return absl::OkStatus(); }});
+  ASSERT_OK(engine.status());
+  (*engine)->NewProducer()->Push("{}\noops\n").IgnoreError();
+  EXPECT_TRUE(absl::IsDataLoss((*engine)->Close()));
+}
+
+TEST(Ports, TheLastPieceOfABurstSaysSo) {
+  bool last = false;
+  Session session(ParseJob(kRowPerEvent), {.rows = [&](const Rows& rows) {
+                    last = rows.last;
+                    return absl::OkStatus();
+                  }});
+  Producer producer = session.NewProducer();
+  EXPECT_OK(producer.Push(EventAt(1) + EventAt(2) + EventAt(3)));
+  EXPECT_OK(session.engine().Sync());
+  EXPECT_TRUE(std::exchange(last, false));
+  EXPECT_OK(session.Close().status);
+  EXPECT_TRUE(last);
+}
+
+}  // namespace
+}  // namespace weir::test
