@@ -13,6 +13,8 @@
 
 namespace weir {
 
+inline constexpr size_t kNotFound = std::string_view::npos;
+
 inline absl::string_view Absl(std::string_view text) { return {text.data(), text.size()}; }
 inline std::string_view Std(absl::string_view text) { return {text.data(), text.size()}; }
 

@@ -3,18 +3,17 @@
 #include <algorithm>
 
 #include "engine/common/limits.h"
+#include "engine/common/text.h"
 #include "engine/decode/events.h"
 
 namespace weir {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 // Just past the quote that closes the cell which opens at `at`.
 size_t QuotedEnd(std::string_view text, size_t at) {
   do {
     at = text.find('"', at + 1);
-    if (at == kNone) return kNone;
+    if (at == kNotFound) return kNotFound;
   } while (++at < text.size() && text[at] == '"');
   return at;
 }
@@ -38,8 +37,8 @@ void CsvRow::Read(std::string_view text, size_t begin, char delimiter, bool last
       at = QuotedEnd(within_limit, cell);
       const std::string_view next = text.substr(std::min(at, text.size()), 2);
       if (!last && within_limit.size() == text.size() && (next.empty() || next == "\r")) return;
-      if (at == kNone || !(next.starts_with(delimiter) || next.starts_with('\n') ||
-                           WithoutLineEnd(next).empty())) {
+      if (at == kNotFound || !(next.starts_with(delimiter) || next.starts_with('\n') ||
+                               WithoutLineEnd(next).empty())) {
         return finish(Status::kBrokenQuote, text.find('\n', cell));
       }
     }
@@ -59,7 +58,7 @@ void CsvRow::Read(std::string_view text, size_t begin, char delimiter, bool last
 std::string_view CsvCellText(std::string_view cell, Arena& arena) {
   if (!cell.starts_with('"')) return cell;
   cell = cell.substr(1, cell.size() - 2);
-  if (cell.find('"') == kNone) return cell;
+  if (cell.find('"') == kNotFound) return cell;
   char* const copy = arena.Allocate(cell.size());
   size_t size = 0;
   for (size_t at = 0; at < cell.size(); at += cell[at] == '"' ? 2U : 1U) copy[size++] = cell[at];

@@ -8,13 +8,13 @@
 
 #include "engine/common/limits.h"
 #include "engine/common/status_macros.h"
+#include "engine/common/text.h"
 #include "engine/decode/csv_row.h"
 #include "scheduler/stopwatch.h"
 
 namespace weir {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 // Read with the range, in the hope that its last event ends there.
 constexpr size_t kLookAheadBytes = 2048;
 
@@ -36,7 +36,7 @@ size_t GuessCsvRowStart(std::string_view text, size_t first_line, size_t stop,
     if (good == kRowsChecked) return line;
     const size_t line_end = text.find('\n', line);
     // A row that is merely bad says nothing about quotes.
-    if (line_end == kNone || (tried == 0 && text.find('"', line) == kNone)) break;
+    if (line_end == kNotFound || (tried == 0 && text.find('"', line) == kNotFound)) break;
     line = line_end + 1;
   }
   return first_line;
@@ -61,7 +61,7 @@ class RangeReader {
     size_t begin = 0;
     if (!range_.first_event) {
       const size_t line_end = text_.view().substr(0, stop - 1).find('\n');
-      if (line_end == kNone) return result_;
+      if (line_end == kNotFound) return result_;
       begin = line_end + 1;
       if (is_csv()) begin = GuessCsvRowStart(text_.view(), begin, stop, *file_.format);
     }
@@ -106,7 +106,7 @@ class RangeReader {
     for (uint64_t offset = base_ + text_.size(); offset < file_.end; offset += piece.size()) {
       piece.Clear();
       WEIR_RETURN_IF_ERROR(ReadAt(offset, size_t{1} << 20, piece));
-      if (const size_t line_end = piece.view().find('\n'); line_end != kNone) {
+      if (const size_t line_end = piece.view().find('\n'); line_end != kNotFound) {
         result_.next_event = offset + line_end + 1;
         return absl::OkStatus();
       }
@@ -115,13 +115,13 @@ class RangeReader {
     return absl::OkStatus();
   }
 
-  // Reads on to the end of the line that holds the range's last byte. kNone if it is oversize.
+  // Reads on to the end of the line that holds the range's last byte. kNotFound if it is oversize.
   absl::StatusOr<size_t> LastLineEnd(size_t stop) {
     for (size_t from = stop - 1;;) {
-      if (const size_t line_end = text_.view().find('\n', from); line_end != kNone)
+      if (const size_t line_end = text_.view().find('\n', from); line_end != kNotFound)
         return line_end + 1;
       if (at_end()) return text_.size();
-      if (text_.size() - stop > kMaxEventBytes) return kNone;
+      if (text_.size() - stop > kMaxEventBytes) return kNotFound;
       from = text_.size();
       WEIR_RETURN_IF_ERROR(ReadFurther(stop));
     }
@@ -130,7 +130,7 @@ class RangeReader {
   absl::Status DecodeLines(size_t begin, size_t stop) {
     WEIR_ASSIGN_OR_RETURN(const size_t end, LastLineEnd(stop));
     size_t whole = end;
-    if (end == kNone) {
+    if (end == kNotFound) {
       whole = std::max(begin, text_.view().rfind('\n', stop - 1) + 1);
       WEIR_RETURN_IF_ERROR(SkipOversizeLine(whole));
     } else {
@@ -143,7 +143,7 @@ class RangeReader {
 
   absl::Status DecodeCsv(size_t begin, size_t stop) {
     WEIR_ASSIGN_OR_RETURN(const size_t line_end, LastLineEnd(stop));
-    if (line_end == kNone) return DecodeLines(begin, stop);
+    if (line_end == kNotFound) return DecodeLines(begin, stop);
     while (true) {
       const bool last = at_end() || text_.size() - stop > 2 * kMaxEventBytes;
       // Whole lines only, so that no character is cut.

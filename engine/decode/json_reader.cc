@@ -34,7 +34,8 @@ class JsonReader::Walk {
     ondemand::parser& parser = reader_.parser_->parser;
     simdjson::error_code error = simdjson::SUCCESS;
     if (parser.capacity() < text_.size() || parser.max_depth() < kMaxNesting + 3) {
-      error = parser.allocate(std::max(text_.size() + text_.size() / 4, size_t{4096}), kMaxNesting + 3);
+      error =
+          parser.allocate(std::max(text_.size() + text_.size() / 4, size_t{4096}), kMaxNesting + 3);
     }
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     ondemand::document document;
@@ -157,7 +158,12 @@ class JsonReader::Walk {
     const size_t begin = Offset(token.data());
     if (begin >= text_.size()) return Fail(JsonFault::kStructure, "a value is missing");
     const char first = text_[begin];
-    if (first == '"') return String(begin + 1);
+    if (first == '"') {
+      // simdjson steps over a string that it was not asked to read, and over a colon after it.
+      if (!String(begin + 1)) return false;
+      const size_t next = SkipSpace(end_);
+      return next == text_.size() || text_[next] != ':' || Ok(simdjson::TAPE_ERROR);
+    }
     if (first != '{' && first != '[') return Bare(begin, token);
     if (depth == kMaxNesting) return Fail(JsonFault::kTooDeep, "nesting is deeper than 1024");
 

@@ -19,7 +19,7 @@ constexpr size_t kMaxNodes = 16384;
 constexpr size_t kMaxEdgesOfState = 64;
 constexpr size_t kMaxLiteralBytes = 1024;
 constexpr size_t kMaxDepth = 64;
-constexpr size_t kMaxEventBytes = size_t{1} << 20;
+constexpr size_t kMaxLearnedBytes = size_t{1} << 20;
 
 Then ThenFor(Type type) {
   switch (type) {
@@ -241,7 +241,7 @@ void Layouts::NoteRoute(size_t field, Route route) {
 }
 
 bool Layouts::Learn(const JsonReader& reader, std::string_view text, bool on_lines) {
-  if (text.size() > kMaxEventBytes || fields_.size() >= LayoutEdge::kNoField) return false;
+  if (text.size() > kMaxLearnedBytes || fields_.size() >= LayoutEdge::kNoField) return false;
   Node*& root = roots_[on_lines ? 1 : 0];
   if (root == nullptr) {
     const auto too_long = [](const FieldPath& path) {

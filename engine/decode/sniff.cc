@@ -15,7 +15,6 @@
 namespace weir {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kSpace = " \t\r\n";
 // How many lines may come before the first object of an input that is JSON all the same.
 constexpr size_t kFirstLines = 20;
@@ -40,10 +39,10 @@ Answer HasObjectLine(std::string_view text, bool last) {
   JsonReader reader;
   for (size_t line = 0; line < kFirstLines; ++line) {
     const size_t end = text.find('\n');
-    if (end == kNone && !last) return std::nullopt;
+    if (end == kNotFound && !last) return std::nullopt;
     const std::string_view content = Trimmed(text.substr(0, end));
     if (content.starts_with('{') && reader.Read(content) == JsonFault::kNone) return true;
-    if (end == kNone) break;
+    if (end == kNotFound) break;
     text.remove_prefix(end + 1);
   }
   return false;
@@ -53,13 +52,13 @@ Answer HasObjectLine(std::string_view text, bool last) {
 // of JSON lines looks, and it shows long before the value's brackets would balance.
 bool BreaksAtLineEnd(std::string_view value) {
   BracketScan scan;
-  for (size_t begin = 0, end = 0; (end = value.find('\n', begin)) != kNone; begin = end + 1) {
+  for (size_t begin = 0, end = 0; (end = value.find('\n', begin)) != kNotFound; begin = end + 1) {
     const std::string_view line = Trimmed(value.substr(begin, end - begin));
     if (line.empty()) continue;
     ScanBrackets(line, /*first_only=*/false, scan);
     if (scan.in_string) return true;
     const size_t next = value.find_first_not_of(kSpace, end);
-    if (next == kNone || value[next] != '{') continue;
+    if (next == kNotFound || value[next] != '{') continue;
     if (line.back() != ':' && line.back() != '[' && line.back() != ',') return true;
   }
   return false;
@@ -69,19 +68,20 @@ bool BreaksAtLineEnd(std::string_view value) {
 Answer FirstValueSpansLines(std::string_view text, bool last) {
   BracketScan scan;
   ScanBrackets(text, /*first_only=*/true, scan);
-  const std::string_view value = text.substr(0, scan.value_end > 0 ? scan.value_end : kNone);
+  const std::string_view value = text.substr(0, scan.value_end > 0 ? scan.value_end : kNotFound);
   if (scan.value_end == 0) return last || BreaksAtLineEnd(value) ? Answer(false) : std::nullopt;
-  return value.find('\n') != kNone && JsonReader().Read(value) == JsonFault::kNone;
+  return value.find('\n') != kNotFound && JsonReader().Read(value) == JsonFault::kNone;
 }
 
 // For text that starts with `[`, which may also be a stray first line above JSON lines.
 Answer IsArray(std::string_view text, bool last) {
   const size_t first = text.find_first_not_of(kSpace, 1);
-  if (first == kNone) return last ? Answer(true) : std::nullopt;
-  if (text[first] == '{' || text.substr(0, first).find('\n') != kNone) return true;
+  if (first == kNotFound) return last ? Answer(true) : std::nullopt;
+  if (text[first] == '{' || text.substr(0, first).find('\n') != kNotFound) return true;
   const size_t line_end = text.find('\n');
   const size_t next = text.find_first_not_of(kSpace, line_end);
-  if (next == kNone) return last || text.size() > (size_t{1} << 20) ? Answer(true) : std::nullopt;
+  if (next == kNotFound)
+    return last || text.size() > (size_t{1} << 20) ? Answer(true) : std::nullopt;
   return Trimmed(text.substr(0, line_end)).ends_with(',') || text[next] == ',' || text[next] == ']';
 }
 
@@ -101,7 +101,7 @@ absl::StatusOr<Sniffed> SniffJson(std::string_view text, bool last, const InputS
 absl::StatusOr<Sniffed> SniffCsv(std::string_view text, bool last, const InputSpec& spec,
                                  std::span<const FieldPath> fields) {
   if (const std::string_view line = text.substr(0, text.find('\n'));
-      line.find('\r') != kNone && line.find('\r') + 2 < line.size() &&
+      line.find('\r') != kNotFound && line.find('\r') + 2 < line.size() &&
       line.find('"') > line.find('\r')) {
     return absl::DataLossError("its lines end with CR alone; save it with LF or CRLF line ends");
   }

@@ -39,7 +39,7 @@ class Backlog {
     WindowIndex epoch;
     WindowIndex window;
 
-    friend auto operator<=>(const Turn&, const Turn&) = default;
+    friend auto operator<=>(const Turn&, const Turn&) = default;  // NOLINT(*-use-nullptr)
   };
 
   const WindowGrid* grid_;

@@ -16,7 +16,6 @@
 namespace weir {
 namespace {
 
-constexpr size_t kNotFound = std::string_view::npos;
 constexpr double kDayMillis = 86'400'000;
 
 struct TimeUnit {

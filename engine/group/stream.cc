@@ -113,7 +113,7 @@ absl::Status Producer::Stream::PushBytes(std::string_view bytes, Token token, Pa
   pushing_ = true;
   stopwatch_.Lap();
   const auto add = [&](std::string_view text) { return AddText(text, patience, lock); };
-  const absl::Status status = unpacker_ ? unpacker_->Add(bytes, add) : add(bytes);
+  absl::Status status = unpacker_ ? unpacker_->Add(bytes, add) : add(bytes);
   seconds_ += stopwatch_.Lap();
   pushing_ = false;
   if (ended_) return status;
@@ -233,8 +233,8 @@ void Producer::Stream::Submit(Delivery delivery) {
 absl::Status Producer::Stream::Fail(const absl::Status& status) {
   Dispatcher& dispatcher = machine_.dispatcher;
   // In its turn, so that what came before it still leaves by the ports.
-  const absl::Status named(status.code(), Concat(origin_->name, ": ", status.message()));
-  return dispatcher.WaitFor(SubmitAlone(machine_, [named] { return named; }));
+  absl::Status named(status.code(), Concat(origin_->name, ": ", status.message()));
+  return dispatcher.WaitFor(SubmitAlone(machine_, [named]() mutable { return std::move(named); }));
 }
 
 void Producer::Stream::HandOn(bool lingered) {

@@ -25,7 +25,7 @@ class Arena {
   /// Uninitialised, and aligned to 8 bytes.
   char* Allocate(size_t bytes) {
     bytes = (bytes + 7) & ~size_t{7};
-    if (bytes > static_cast<size_t>(end_ - next_)) [[unlikely]] {
+    if (bytes >= static_cast<size_t>(end_ - next_)) [[unlikely]] {
       AddChunk(bytes);
     }
     char* result = next_;
