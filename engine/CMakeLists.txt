@@ -1,5 +1,7 @@
 add_subdirectory(bloblang)
 add_subdirectory(common)
+add_subdirectory(config)
+add_subdirectory(connectors)
 add_subdirectory(decode)
 add_subdirectory(encode)
 add_subdirectory(group)

@@ -1,0 +1,25 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(weir_command
+  command_line.cc
+  console.cc
+  error_port.cc
+  job_flags.cc
+  main.cc
+  output_file.cc
+  progress.cc
+  run_job.cc
+  stats.cc
+  watcher.cc
+
+  # One file a subcommand.
+  group.cc
+)
+set_target_properties(weir_command PROPERTIES
+  OUTPUT_NAME weir RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(weir_command PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(weir_command PRIVATE
+  weir::weir weir::connectors absl::str_format absl::strings CLI11::CLI11 Threads::Threads)
+# CLI11 is large, and runs once.
+set_source_files_properties(command_line.cc PROPERTIES
+  COMPILE_OPTIONS -O1 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,14 @@
+# Ways into and out of an engine. The core links none of this, nor the libraries that it needs.
+add_library(weir_connectors STATIC
+  descriptor.cc
+  files.cc
+  follow.cc
+  stop_flag.cc
+)
+add_library(weir::connectors ALIAS weir_connectors)
+set_target_properties(weir_connectors PROPERTIES
+  EXPORT_NAME connectors POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_include_directories(weir_connectors
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(weir_connectors PUBLIC weir::weir PRIVATE absl::strings Threads::Threads)

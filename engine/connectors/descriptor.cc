@@ -1,0 +1,64 @@
+#include "engine/connectors/descriptor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include "engine/common/limits.h"
+#include "engine/common/text.h"
+
+namespace weir {
+
+Descriptor::~Descriptor() {
+  if (is_open()) close(number_);
+}
+
+absl::Status SystemError(std::string_view verb, std::string_view name, int error) {
+  return absl::UnknownError(
+      Concat("cannot ", verb, " ", name, ": ", std::generic_category().message(error)));
+}
+
+bool WriteAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<size_t>(written));
+    } else if (errno == EAGAIN) {
+      pollfd room = {descriptor, POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::string ReadAt(int descriptor, off_t offset, size_t bytes) {
+  std::string text(bytes, '\0');
+  const ssize_t got = pread(descriptor, text.data(), bytes, offset);
+  text.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
+  return text;
+}
+
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.is_open()) return UsageError(SystemError("read", path).message());
+  std::string text;
+  std::array<char, 16 << 10> piece{};
+  while (text.size() <= kMaxSourceBytes) {
+    const ssize_t got = read(file.get(), piece.data(), piece.size());
+    if (got == 0) return text;
+    if (got > 0) {
+      text.append(piece.data(), static_cast<size_t>(got));
+    } else if (errno != EINTR) {
+      return UsageError(SystemError("read", path).message());
+    }
+  }
+  return UsageError(path, " is larger than ", kMaxSourceBytes >> 20, " MiB");
+}
+
+}  // namespace weir

@@ -1,0 +1,147 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <exception>
+#include <memory>
+
+#include "aggregators/json_text.h"
+#include "engine/common/advice.h"
+#include "engine/common/status_macros.h"
+#include "engine/common/text.h"
+#include "tools/command.h"
+#include "tools/console.h"
+
+namespace weir::cli {
+namespace {
+
+constexpr size_t kHelpColumn = 28;
+
+bool IsPositional(const Flag& flag) { return !flag.name.starts_with('-'); }
+
+// Shows a flag with its placeholder, and none of CLI11's notes on types and counts.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter() { column_width(kHelpColumn); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string value = option->get_option_text();
+    return value.empty() ? "" : " " + value;
+  }
+};
+
+void AddFlag(const Flag& flag, CLI::App& app) {
+  const std::string help = flag.help + (flag.repeats && !IsPositional(flag) ? "; repeatable" : "");
+  if (flag.value.empty() && !IsPositional(flag)) {
+    app.add_flag(flag.name)->description(help)->group(flag.section);
+    return;
+  }
+  CLI::Option* option = app.add_option(flag.name)->description(help)->required(flag.required);
+  if (!IsPositional(flag)) {
+    option->group(flag.section)->option_text(flag.value)->take_all();
+  } else if (flag.repeats) {
+    option->expected(1, -1)->allow_extra_args()->take_all();
+  }
+}
+
+void AddCommand(const Command& command, CLI::App& app) {
+  CLI::App* sub = app.add_subcommand(command.name, command.summary);
+  sub->footer(command.examples);
+  for (const Flag& flag : command.flags) AddFlag(flag, *sub);
+}
+
+absl::Status TakeFlag(const Flag& flag, const CLI::App& app) {
+  const std::vector<std::string>& values = app.get_option(flag.name)->results();
+  if (values.size() > 1 && !flag.repeats && !flag.value.empty()) {
+    return UsageError(flag.name, " is given more than once");
+  }
+  for (const std::string& value : values) {
+    const absl::Status status = flag.take(value);
+    if (!status.ok()) return UsageError(flag.name, ": ", status.message());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RefuseExtras(const CLI::App& app, const std::vector<std::string>& known) {
+  for (const std::string& extra : app.remaining()) {
+    if (extra == "--") continue;
+    const std::string name = extra.substr(0, extra.find('='));
+    const std::string advice = DidYouMean(name, known);
+    return UsageError(name.starts_with('-') ? "unknown flag " : "unexpected word ", Quoted(name),
+                      advice.empty() ? "; see --help" : advice);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<int> RunCommand(const Command& command, const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const Flag& flag : command.flags) names.push_back(flag.name);
+  WEIR_RETURN_IF_ERROR(RefuseExtras(app, names));
+  for (const Flag& flag : command.flags) WEIR_RETURN_IF_ERROR(TakeFlag(flag, app));
+  return command.run();
+}
+
+absl::StatusOr<int> ParseAndRun(std::span<const Command> commands, int argc,
+                                const char* const* argv) {
+  CLI::App app("Groups and aggregates events on many workers.", "weir");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.allow_extras()->require_subcommand(0, 1);
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    AddCommand(command, app);
+    names.push_back(command.name);
+  }
+  app.footer("`weir COMMAND --help` shows a command's flags, with examples.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return UsageError(error.what());
+  }
+  WEIR_RETURN_IF_ERROR(RefuseExtras(app, names));
+  for (const Command& command : commands) {
+    const CLI::App* sub = app.get_subcommand(command.name);
+    if (sub->parsed()) return RunCommand(command, *sub);
+  }
+  PrintToStandardError(app.help());
+  return kExitUsage;
+}
+
+}  // namespace
+
+TakeValue Into(std::string& text) {
+  return [&text](std::string_view value) {
+    text = value;
+    return value.empty() ? UsageError("the value is empty") : absl::OkStatus();
+  };
+}
+
+TakeValue Into(std::vector<std::string>& texts) {
+  return [&texts](std::string_view value) {
+    texts.emplace_back(value);
+    return absl::OkStatus();
+  };
+}
+
+TakeValue Into(bool& on) {
+  return [&on](std::string_view value) {
+    on = value == "true";
+    return on || value == "false" ? absl::OkStatus() : UsageError("it takes no value");
+  };
+}
+
+int RunCommandLine(std::span<const Command> commands, int argc, const char* const* argv) {
+  absl::StatusOr<int> exit_status;
+  try {
+    exit_status = ParseAndRun(commands, argc, argv);
+  } catch (const std::exception& error) {
+    exit_status = absl::InternalError(error.what());
+  }
+  if (exit_status.ok()) return *exit_status;
+  if (!exit_status.status().message().empty()) Say(Std(exit_status.status().message()));
+  return absl::IsInvalidArgument(exit_status.status()) ? kExitUsage : kExitFailed;
+}
+
+}  // namespace weir::cli

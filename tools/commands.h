@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tools/command.h"
+
+namespace weir::cli {
+
+// Each is defined in the file of its name, and listed in main.cc.
+Command GroupCommand();
+
+}  // namespace weir::cli

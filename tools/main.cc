@@ -1,0 +1,33 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <vector>
+
+#include "tools/commands.h"
+
+namespace {
+
+// If a standard descriptor is closed, the next file to be opened would take its place and get its
+// text. This one fails every use, as a closed one does.
+void HoldStandardDescriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0) {
+      open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  HoldStandardDescriptors();
+  // These show as a write that fails, which leaves time to tidy up.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  const std::vector<weir::cli::Command> commands = {
+      weir::cli::GroupCommand(),
+  };
+  return weir::cli::RunCommandLine(commands, argc, argv);
+}

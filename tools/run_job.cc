@@ -1,0 +1,214 @@
+#include "tools/run_job.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/time/clock.h"
+#include "engine/common/status_macros.h"
+#include "engine/common/text.h"
+#include "tools/console.h"
+#include "tools/error_port.h"
+#include "tools/output_file.h"
+#include "tools/progress.h"
+#include "tools/stats.h"
+#include "tools/watcher.h"
+#include "weir/engine.h"
+
+namespace weir::cli {
+namespace {
+
+constexpr absl::Duration kLiveLateness = absl::Minutes(1);
+constexpr absl::Duration kProgressAfter = absl::Seconds(1);
+constexpr absl::Duration kHeldBackNoticeAfter = absl::Seconds(10);
+constexpr absl::Duration kRejectReportEvery = absl::Minutes(1);
+
+OutputFormat DefaultFormat(const std::string& path, const OutputSpec& output) {
+  const std::string extension =
+      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+  if (extension == ".csv") return OutputFormat::kCsv;
+  if (extension == ".json") return OutputFormat::kJson;
+  return IsTerminal(path) && output.wrap.empty() ? OutputFormat::kTable : OutputFormat::kNdjson;
+}
+
+class JobRun {
+ public:
+  explicit JobRun(Job job) : job_(std::move(job)), spec_(job_.config.spec) {}
+
+  absl::StatusOr<int> Run() {
+    ApplyDefaults();
+    WEIR_RETURN_IF_ERROR(FindFiles());
+    WEIR_RETURN_IF_ERROR(StartEngine());
+    WEIR_ASSIGN_OR_RETURN(
+        FileReader reader,
+        FileReader::Open(*engine_, inputs_, {job_.config.input, is_stream(), job_.follow}));
+    WEIR_RETURN_IF_ERROR(OpenOutputs());
+    return Report(Feed(reader));
+  }
+
+ private:
+  bool is_endless() const { return job_.follow != Follow::kNo; }
+  bool is_live() const {
+    return is_endless() || !std::all_of(inputs_.begin(), inputs_.end(),
+                                        [](const InputFile& file) { return file.is_regular(); });
+  }
+  bool closes_windows() const { return spec_.every && (spec_.time.empty() || spec_.lateness); }
+  bool is_stream() const {
+    return is_endless() || spec_.lateness || (closes_windows() && is_live());
+  }
+
+  void ApplyDefaults() {
+    if (job_.inputs.empty()) job_.inputs = {"-"};
+    if (job_.paths.output.empty()) job_.paths.output = std::string(1, '-');
+    if (is_endless() && spec_.every && !spec_.time.empty() && !spec_.lateness) {
+      spec_.lateness = kLiveLateness;
+    }
+    OutputSpec& output = job_.config.options.output;
+    if (!job_.config.Has("format")) output.format = DefaultFormat(job_.paths.output, output);
+  }
+
+  absl::Status FindFiles() {
+    WEIR_ASSIGN_OR_RETURN(inputs_, FindInputs(job_.inputs));
+    const std::vector<NamedOutput> outputs = {{"--output", job_.paths.output},
+                                              {"--errors", job_.paths.errors},
+                                              {"--stats", job_.paths.stats}};
+    return RefuseOverlap(outputs, inputs_);
+  }
+
+  absl::Status StartEngine() {
+    Watcher::HoldSignals();
+    Ports ports = {
+        .rows = [this](const Rows& rows) { return WriteRows(rows.text); },
+        .rejects = [this](std::span<const Reject> rejects) { return errors_.Write(rejects); },
+        .warning = [](std::string_view text) { Say(Concat("warning: ", text)); }};
+    auto engine = Engine::Start(spec_, std::move(ports), job_.config.options);
+    if (!engine.ok()) return job_.config.Locate(engine.status());
+    engine_ = *std::move(engine);
+    return absl::OkStatus();
+  }
+
+  // Only a job that is known to be sound touches its outputs.
+  absl::Status OpenOutputs() {
+    using Mode = OutputFile::Mode;
+    Watcher::ReleaseSignals();  // Opening a FIFO waits for its reader.
+    WEIR_RETURN_IF_ERROR(errors_.Open(job_.paths.errors, is_stream()));
+    WEIR_RETURN_IF_ERROR(
+        output_.Open(job_.paths.output, is_stream() ? Mode::kAppend : Mode::kReplace));
+    if (!output_.first_line().empty() && format() == OutputFormat::kJson) {
+      return UsageError("a stream appends to ", job_.paths.output,
+                        ", and a JSON array cannot follow what it holds; use --format ndjson");
+    }
+    if (job_.paths.stats.empty()) return absl::OkStatus();
+    return stats_.Open(job_.paths.stats, Mode::kReplace);
+  }
+
+  OutputFormat format() const { return job_.config.options.output.format; }
+
+  absl::Status WriteRows(std::string_view text) {
+    if (text.empty()) return absl::OkStatus();
+    if (!std::exchange(wrote_, true)) {
+      if (!output_.is_regular()) EndProgress();
+      const std::string& header = output_.first_line();
+      if (format() == OutputFormat::kCsv && text.starts_with(header)) {
+        text.remove_prefix(header.size());
+      }
+    }
+    return output_.Write(text);
+  }
+
+  absl::Status Feed(FileReader& reader) {
+    Watcher::Callbacks callbacks = {.before_exit = [this] { DiscardOutputs(); },
+                                    .tick = [this] { Tick(); }};
+    if (is_live()) callbacks.interrupt = [this] { stop_.Raise(); };
+    absl::Status status;
+    {
+      const Watcher watcher(std::move(callbacks));
+      status = reader.Run(stop_);
+      reading_ = false;
+      if (status.ok() || is_stream()) {
+        // What a stream has read cannot be read again, so its rows leave even after a failure.
+        status.Update(engine_->Close(stop_.raised() ? Engine::Ending::kInterrupted
+                                                    : Engine::Ending::kComplete));
+      }
+      engine_->Cancel();
+    }
+    EndProgress();
+    return output_failure_.ok() ? status : output_failure_;
+  }
+
+  void DiscardOutputs() const {
+    output_.Discard();
+    stats_.Discard();
+  }
+
+  void Tick() {
+    const absl::Time now = absl::Now();
+    if (is_stream() && now >= next_reject_report_) {
+      errors_.ReportCounts();
+      next_reject_report_ = now + kRejectReportEvery;
+    }
+    if (now - start_ >= kProgressAfter && !(is_stream() && is_live())) {
+      ShowProgress(ProgressLine(engine_->counters(), TotalBytes(), now - start_));
+    }
+    if (!reading_ || !is_live()) return;
+    if (now - start_ >= kHeldBackNoticeAfter) NoteHeldBackRows();
+    // A quiet input would keep a run alive that can no longer write.
+    output_failure_.Update(output_.CheckReader());
+    if (!output_failure_.ok() || !engine_->status().ok()) stop_.Raise();
+  }
+
+  uint64_t TotalBytes() const {
+    uint64_t total = 0;
+    for (const InputFile& file : inputs_) total += static_cast<uint64_t>(file.info.st_size);
+    return is_live() ? 0 : total;
+  }
+
+  void NoteHeldBackRows() {
+    if (closes_windows() || std::exchange(noted_held_back_, true)) return;
+    const char* remedy = spec_.every          ? "--lateness D"
+                         : spec_.time.empty() ? "--every D"
+                                              : "--every D with --lateness D";
+    Say(Concat("rows are held back until the input ends; ", remedy,
+               " writes each window as it closes"));
+  }
+
+  absl::StatusOr<int> Report(absl::Status status) {
+    const Counters counters = engine_->counters();
+    errors_.ReportCounts();
+    if (status.ok() && !errors_.RejectedAll(counters.events)) status = output_.Commit();
+    if (stats_.is_open() && !absl::IsInvalidArgument(status)) {
+      absl::Status written = stats_.Write(StatsJson(counters, absl::Now() - start_));
+      status.Update(written.ok() ? stats_.Commit() : written);
+    }
+    if (!status.ok()) return status;
+    return errors_.ExitStatus(counters.events);
+  }
+
+  Job job_;
+  GroupSpec& spec_;
+  const absl::Time start_ = absl::Now();
+  std::vector<InputFile> inputs_;
+  OutputFile output_;
+  OutputFile stats_;
+  ErrorPort errors_;
+  StopFlag stop_;
+  std::atomic<bool> reading_ = true;
+  /// Belongs to the engine's callbacks.
+  bool wrote_ = false;
+
+  // These belong to the watcher while it runs.
+  absl::Time next_reject_report_ = start_ + kRejectReportEvery;
+  bool noted_held_back_ = false;
+  absl::Status output_failure_;
+
+  /// Last, since its callbacks use the rest.
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace
+
+absl::StatusOr<int> RunJob(Job job) { return JobRun(std::move(job)).Run(); }
+
+}  // namespace weir::cli

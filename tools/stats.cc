@@ -1,0 +1,32 @@
+#include "tools/stats.h"
+
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "engine/common/text.h"
+
+namespace weir::cli {
+
+std::string StatsJson(const Counters& counters, absl::Duration elapsed) {
+  std::vector<std::string> reasons;
+  for (size_t reason = 0; reason < kReasonCount; ++reason) {
+    reasons.push_back(Concat("\"", ReasonName(static_cast<Reason>(reason)),
+                             "\":", counters.rejected_by_reason[reason]));
+  }
+  std::vector<std::string> workers;
+  for (const WorkerCounters& worker : counters.workers) {
+    workers.push_back(absl::StrFormat(R"({"events":%d,"blocks":%d,"busy_seconds":%.6f})",
+                                      worker.events, worker.blocks, worker.busy_seconds));
+  }
+  // Nothing is resumed where there is no checkpoint.
+  return absl::StrFormat(
+      R"({"events":%d,"grouped":%d,"filtered":%d,"rejected":%d,"resumed":0,"rows":%d,"bytes":%d,)"
+      R"("seconds":%.6f,"workers":[%s],"rejected_by_reason":{%s}})"
+      "\n",
+      counters.events, counters.grouped, counters.filtered, counters.rejected, counters.rows,
+      counters.bytes, absl::ToDoubleSeconds(elapsed), absl::StrJoin(workers, ","),
+      absl::StrJoin(reasons, ","));
+}
+
+}  // namespace weir::cli
