@@ -7,6 +7,17 @@
 #include "engine/common/text.h"
 
 namespace weir::cli {
+namespace {
+
+std::string StagesJson(const StageSeconds& seconds) {
+  return absl::StrFormat(
+      R"({"read":%.6f,"decode":%.6f,"select":%.6f,"key":%.6f,"fold":%.6f,"merge":%.6f,)"
+      R"("encode":%.6f,"write":%.6f,"serial":%.6f})",
+      seconds.read, seconds.decode, seconds.select, seconds.key, seconds.fold, seconds.merge,
+      seconds.encode, seconds.write, seconds.serial);
+}
+
+}  // namespace
 
 std::string StatsJson(const Counters& counters, absl::Duration elapsed) {
   std::vector<std::string> reasons;
@@ -22,11 +33,11 @@ std::string StatsJson(const Counters& counters, absl::Duration elapsed) {
   // Nothing is resumed where there is no checkpoint.
   return absl::StrFormat(
       R"({"events":%d,"grouped":%d,"filtered":%d,"rejected":%d,"resumed":0,"rows":%d,"bytes":%d,)"
-      R"("seconds":%.6f,"workers":[%s],"rejected_by_reason":{%s}})"
+      R"("seconds":%.6f,"workers":[%s],"rejected_by_reason":{%s},"stage_seconds":%s})"
       "\n",
       counters.events, counters.grouped, counters.filtered, counters.rejected, counters.rows,
       counters.bytes, absl::ToDoubleSeconds(elapsed), absl::StrJoin(workers, ","),
-      absl::StrJoin(reasons, ","));
+      absl::StrJoin(reasons, ","), StagesJson(counters.seconds));
 }
 
 }  // namespace weir::cli
