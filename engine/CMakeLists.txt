@@ -1,4 +1,5 @@
 add_subdirectory(bloblang)
+add_subdirectory(c_api)
 add_subdirectory(common)
 add_subdirectory(config)
 add_subdirectory(connectors)
