@@ -48,7 +48,7 @@ std::span<Distinct<Payload>> Gather(const ValueSet& set, Arena& scratch, Combine
       if constexpr (PayloadBytes > 0) entry.payload = LoadAs<Payload>(items[at].entry);
       if (set.absorbed != nullptr) {
         if (at + kAhead < items.size()) {
-          __builtin_prefetch(seen.Home(items[at + kAhead].hash));
+          __builtin_prefetch(&seen.Home(items[at + kAhead].hash));
           __builtin_prefetch(items[at + kAhead].entry);
         }
         HashIndex::Slot& slot = seen.Find<Entry>(

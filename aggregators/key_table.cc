@@ -6,7 +6,7 @@
 namespace weir {
 
 void HashIndex::Reset(size_t entries, Arena& arena) {
-  const size_t count = std::bit_ceil(std::max<size_t>(4, entries * SlotsForEach(entries)));
+  const size_t count = std::bit_ceil(std::max<size_t>(4, 2 * entries));
   if (count - 1 > UINT32_MAX) throw std::length_error("a table holds more than 2^31 keys");
   if (slots_ != nullptr) arena.ReleaseArray(slots_, (size_t{mask_} + 1) * sizeof(Slot));
   slots_ = static_cast<Slot*>(arena.AllocateArray(count * sizeof(Slot)));
@@ -21,7 +21,7 @@ void KeyTable::Reserve(size_t keys, Arena& arena) {
   constexpr size_t kAhead = 16;
   const std::span<const Item> items = items_.span();
   for (size_t at = 0; at < items.size(); ++at) {
-    if (at + kAhead < items.size()) __builtin_prefetch(index_.Home(items[at + kAhead].hash));
+    if (at + kAhead < items.size()) __builtin_prefetch(&index_.Home(items[at + kAhead].hash));
     const Item& item = items[at];
     index_.Find<char>(item.hash, [](const char*) { return false; }).Set(item.hash, item.entry);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -31,7 +32,8 @@ class HashIndex {
 
    private:
     static constexpr uint64_t kPointerMask = (uint64_t{1} << 48) - 1;
-    static uint64_t Tag(uint32_t hash) { return uint64_t{hash >> 16} << 48; }
+    // Never zero, so that an empty slot holds no hash.
+    static uint64_t Tag(uint32_t hash) { return uint64_t{hash >> 16 | 1} << 48; }
 
     uint64_t word_;
   };
@@ -40,7 +42,7 @@ class HashIndex {
   void Reset(size_t entries, Arena& arena);
 
   /// How many entries fit.
-  size_t room() const { return slots_ == nullptr ? 0 : (size_t{mask_} + 1) / SlotsForEach(mask_); }
+  size_t room() const { return (size_t{mask_} + 1) / 2; }
 
   /// The slot whose pointer satisfies `same`, or the empty one in which it belongs. Needs room().
   template <class T, class Same>
@@ -51,12 +53,13 @@ class HashIndex {
     }
   }
 
-  /// Where Find() starts, for prefetching. Null while there is no room.
-  const Slot* Home(uint32_t hash) const { return slots_ + (hash & mask_); }
+  /// Where Find() starts. Needs no room().
+  const Slot& Home(uint32_t hash) const {
+    static constexpr Slot kEmpty{};
+    return slots_ == nullptr ? kEmpty : slots_[hash & mask_];
+  }
 
  private:
-  static size_t SlotsForEach(size_t /*mask*/) { return 2; }
-
   Slot* slots_ = nullptr;
   uint32_t mask_ = 0;
 };
@@ -95,19 +98,17 @@ class KeyTable {
     return slot.empty() ? Add(slot, key, place, payload_bytes, arena) : slot.get<char>();
   }
 
-  void PrefetchSlot(const Key& key) const { __builtin_prefetch(index_.Home(key.hash)); }
+  struct Target {
+    KeyTable& table;
+    Arena& arena;
+    Place place;
+  };
 
-  /// Best some time after PrefetchSlot().
-  void PrefetchEntry(const Key& key, size_t payload_bytes) const {
-    if (items_.empty()) return;
-    const HashIndex::Slot* const slot = index_.Home(key.hash);
-    // An empty slot prefetches itself: a miss on address 0 would walk the page tables.
-    const char* const entry = slot->get<char>();
-    const bool found = slot->MayHold(key.hash);
-    __builtin_prefetch(found ? static_cast<const void*>(entry) : slot);
-    __builtin_prefetch(found ? static_cast<const void*>(entry + payload_bytes + key.size - 1)
-                             : slot);
-  }
+  /// FindOrAdd() for a KeyBuilder's keys, in order, into `entries`. `target(i)` gives the Target of
+  /// key i. `prefetch` pays for tables beyond the L2 cache. Returns how many keys were new.
+  template <class TargetOf>
+  static size_t FindOrAddAll(std::span<const Key> keys, size_t payload_bytes, bool prefetch,
+                             const TargetOf& target, char** entries);
 
  private:
   char* Add(HashIndex::Slot& slot, const Key& key, Place place, size_t payload_bytes, Arena& arena);
@@ -115,5 +116,44 @@ class KeyTable {
   HashIndex index_;
   ArenaVector<Item> items_;
 };
+
+// Most keys are in their first slot. Those are found in a loop without a branch to mispredict, so
+// its waits for memory overlap; the others are put aside for a second loop.
+template <class TargetOf>
+size_t KeyTable::FindOrAddAll(std::span<const Key> keys, size_t payload_bytes, bool prefetch,
+                              const TargetOf& target, char** entries) {
+  const auto home = [&](size_t at) -> const HashIndex::Slot& {
+    return target(at).table.index_.Home(keys[at].hash);
+  };
+  // The key in the first slot if its hash fits, else the key itself, which is safe to read.
+  const auto candidate = [&](size_t at, HashIndex::Slot slot) {
+    const uintptr_t fits = uintptr_t{0} - static_cast<uintptr_t>(slot.MayHold(keys[at].hash));
+    const uintptr_t stored = std::bit_cast<uintptr_t>(slot.get<char>()) + payload_bytes;
+    return std::bit_cast<const char*>((stored & fits) |
+                                      (std::bit_cast<uintptr_t>(keys[at].bytes) & ~fits));
+  };
+  if (prefetch) {
+    for (size_t at = 0; at < keys.size(); ++at) __builtin_prefetch(&home(at));
+    for (size_t at = 0; at < keys.size(); ++at) __builtin_prefetch(candidate(at, home(at)));
+  }
+  std::array<uint32_t, KeyBuilder::kMaxRows> others;
+  size_t other_count = 0;
+  for (size_t at = 0; at < keys.size(); ++at) {
+    const HashIndex::Slot slot = home(at);
+    const int found = static_cast<int>(slot.MayHold(keys[at].hash)) &
+                      static_cast<int>(keys[at].Matches(candidate(at, slot)));
+    entries[at] = slot.get<char>();
+    others[other_count] = static_cast<uint32_t>(at);
+    other_count += static_cast<size_t>(1 - found);
+  }
+  size_t added = 0;
+  for (const uint32_t at : std::span(others.data(), other_count)) {
+    const Target where = target(at);
+    const size_t known = where.table.size();
+    entries[at] = where.table.FindOrAdd(keys[at], where.place, payload_bytes, where.arena);
+    added += where.table.size() - known;
+  }
+  return added;
+}
 
 }  // namespace weir

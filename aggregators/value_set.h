@@ -19,6 +19,7 @@ template <class Visit>
 void AddToValueSets(const FoldBatch& batch, bool skip_nulls, size_t payload_bytes, Visit visit) {
   thread_local KeyBuilder builder;
   std::array<uint32_t, KeyBuilder::kMaxRows> kept;
+  std::array<char*, KeyBuilder::kMaxRows> payloads;
   ForEachKeyBatch(batch.rows, [&](std::span<const uint32_t> rows) {
     if (skip_nulls) {
       const auto end = std::copy_if(rows.begin(), rows.end(), kept.begin(), [&](uint32_t row) {
@@ -27,14 +28,13 @@ void AddToValueSets(const FoldBatch& batch, bool skip_nulls, size_t payload_byte
       rows = {kept.begin(), end};
     }
     const std::span<const Key> keys = builder.Build({batch.operands.data(), 1}, rows);
-    const auto table = [&](size_t at) -> KeyTable& { return batch.state<ValueSet>(rows[at]).own; };
-    for (size_t at = 0; at < rows.size(); ++at) table(at).PrefetchSlot(keys[at]);
-    for (size_t at = 0; at < rows.size(); ++at) table(at).PrefetchEntry(keys[at], payload_bytes);
-    for (size_t at = 0; at < rows.size(); ++at) {
+    const auto target = [&](size_t at) {
       const uint32_t row = rows[at];
-      visit(row, table(at).FindOrAdd(keys[at], batch.first_place + row, payload_bytes,
-                                     *batch.arenas[row]));
-    }
+      return KeyTable::Target{batch.state<ValueSet>(row).own, *batch.arenas[row],
+                              batch.first_place + row};
+    };
+    KeyTable::FindOrAddAll(keys, payload_bytes, /*prefetch=*/true, target, payloads.data());
+    for (size_t at = 0; at < rows.size(); ++at) visit(rows[at], payloads[at]);
   });
 }
 

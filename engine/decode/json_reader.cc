@@ -112,11 +112,11 @@ class JsonReader::Walk {
   bool Bare(size_t begin, std::string_view token) {
     while (!token.empty() && IsJsonSpace(token.back())) token.remove_suffix(1);
     end_ = begin + token.size();
-    const auto digits_end = [&](size_t at) {
+    const auto next_stop = [&, at = size_t{0}]() mutable {
       while (at < token.size() && IsDigit(token[at])) ++at;
-      return at;
+      return at++;
     };
-    if (!token.empty() && NumberEnd(token.data(), 0, digits_end) == token.size()) {
+    if (!token.empty() && NumberEnd(token.data(), 0, next_stop) == token.size()) {
       Add(Type::kNumber, begin, end_);
     } else if (token == "null") {
       Add(Type::kNull, begin, end_);

@@ -38,25 +38,26 @@ inline size_t EscapeLength(const char* text) {
   }
 }
 
-/// The end of the number that starts at `text[at]`, or 0 if none does. `digits_end(i)` gives the
-/// position of the first byte from `i` on that is not a digit.
-template <class DigitsEnd>
-[[gnu::always_inline]] inline size_t NumberEnd(const char* text, size_t at, DigitsEnd digits_end) {
-  size_t end = digits_end(at);
+/// The end of the number that starts at `text[at]`, or 0 if none does. Each call of `next_stop()`
+/// gives the position of the next byte, from `at` on, that is not a digit.
+template <class NextStop>
+[[gnu::always_inline]] inline size_t NumberEnd(const char* text, size_t at, NextStop next_stop) {
+  size_t end = next_stop();
   if (end == at) {
-    if (text[at] != '-') return 0;
-    end = digits_end(++at);
+    if (text[at++] != '-') return 0;
+    end = next_stop();
     if (end == at) return 0;
   }
   if ((text[at] == '0') & (end > at + 1)) return 0;  // NOLINT(*-implicit-bool-conversion)
   if (text[end] == '.') {
     at = end + 1;
-    end = digits_end(at);
+    end = next_stop();
     if (end == at) return 0;
   }
   if ((text[end] | 0x20) == 'e') [[unlikely]] {
-    at = end + (text[end + 1] == '+' || text[end + 1] == '-' ? 2 : 1);
-    end = digits_end(at);
+    at = end + 1;
+    if (text[at] == '+' || text[at] == '-') at = next_stop() + 1;
+    end = next_stop();
     if (end == at) return 0;
   }
   return end;

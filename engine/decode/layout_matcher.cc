@@ -42,16 +42,30 @@ bool IndexStops(LayoutMatcher::State& state) {
   return hn::AllTrue(wide, AtMost(wide, all, 0x7F));
 }
 
-// The first stop at or after `at`. The zeros after the text are stops of both kinds.
-HWY_INLINE size_t NextStop(const uint64_t* stops, size_t at) {
-  const char* const bytes = reinterpret_cast<const char*>(stops);
-  uint64_t bits = LoadAs<uint64_t>(bytes + at / 8) >> (at % 8);
-  while (bits == 0) {
-    at += 56;
-    bits = LoadAs<uint64_t>(bytes + at / 8) >> (at % 8);
+// Gives a bitmap's stops from a position on, one after another. The zeros after the text are stops
+// of both kinds.
+class Stops {
+ public:
+  HWY_INLINE Stops(const uint64_t* bitmap, size_t from)
+      : bytes_(reinterpret_cast<const char*>(bitmap)), base_(from), bits_(Load()) {}
+
+  inline size_t operator()() {
+    while (bits_ == 0) [[unlikely]] {
+        base_ = (base_ & ~size_t{7}) + 64;
+        bits_ = Load();
+      }
+    const size_t stop = base_ + static_cast<size_t>(std::countr_zero(bits_));
+    bits_ &= bits_ - 1;
+    return stop;
   }
-  return at + static_cast<size_t>(std::countr_zero(bits));
-}
+
+ private:
+  HWY_INLINE uint64_t Load() const { return LoadAs<uint64_t>(bytes_ + base_ / 8) >> (base_ % 8); }
+
+  const char* bytes_;
+  size_t base_;
+  uint64_t bits_;
+};
 
 HWY_INLINE uint32_t DifferingBits(const char* text, const char* literal) {
   return ~static_cast<uint32_t>(BitsWhere<kHeadBytes>([&](auto tag, size_t at) HWY_ATTR {
@@ -98,7 +112,7 @@ class Cursor {
         continue;
       }
       if (edge->then == Then::kString) {
-        size_t end = NextStop(string_stops_, begin);
+        size_t end = Stops(string_stops_, begin)();
         if (text_[end] == '"') [[likely]] {
           Store(*edge, row, Value::String({text_ + begin, end - begin}));
         } else if (end = EscapedString(*edge, begin, end, row); end == 0) {
@@ -106,8 +120,7 @@ class Cursor {
         }
         at = end + 1;
       } else if (edge->then == Then::kNumber) {
-        const size_t end = NumberEnd(
-            text_, begin, [&](size_t from) HWY_ATTR { return NextStop(digit_stops_, from); });
+        const size_t end = NumberEnd(text_, begin, Stops(digit_stops_, begin));
         if (end == 0) [[unlikely]] {
           edge = edge->alternative;
           if (edge == nullptr) return 0;
@@ -154,7 +167,7 @@ class Cursor {
     do {
       const size_t length = text_[end] == '\\' ? EscapeLength(text_ + end) : 0;
       if (length == 0) return 0;
-      end = NextStop(string_stops_, end + length);
+      end = Stops(string_stops_, end + length)();
     } while (text_[end] != '"');
     if (edge.field != LayoutEdge::kNoField) {
       Store(edge, row, Value::String(Unescape({text_ + begin, end - begin}, arena_)));

@@ -60,11 +60,12 @@ void ScanBrackets(std::string_view text, bool first_only, BracketScan& result) {
 
 // Writes the positions of `bits`, and possibly some rubbish after them.
 HWY_INLINE uint32_t* WritePositions(uint64_t bits, size_t base, uint32_t* to) {
+  constexpr uint64_t kTopBit = uint64_t{1} << 63;  // spares a branch on zero
   uint32_t* const end = to + hwy::PopCount(bits);
   do {
 #pragma GCC unroll 12
     for (int count = 0; count < 12; ++count) {
-      *to++ = static_cast<uint32_t>(base) + static_cast<uint32_t>(std::countr_zero(bits));
+      *to++ = static_cast<uint32_t>(base) + static_cast<uint32_t>(std::countr_zero(bits | kTopBit));
       bits &= bits - 1;
     }
   } while (bits != 0);

@@ -8,7 +8,7 @@ namespace weir {
 namespace {
 
 // Smaller tables are in the L1 or L2 cache anyway.
-constexpr size_t kPrefetchFromGroups = 1024;
+constexpr size_t kLargeTableGroups = 4096;
 
 }  // namespace
 
@@ -95,31 +95,33 @@ const Folder::Route& Folder::RouteFor(Millis time, WindowIndex first_open) {
 Table& Folder::TableFor(PaneIndex pane, WindowIndex first_open) {
   const Table::Id id{std::max(plan_.grid.FirstWindow(pane), first_open), pane};
   std::shared_ptr<Table>& table = tables_.try_emplace(tables_.end(), id)->second;
-  if (table == nullptr) table = std::make_shared<Table>(id, worker_, &bytes_);
+  if (table != nullptr) return *table;
+  table = std::make_shared<Table>(id, worker_, &bytes_);
+  // A pane is likely to have as many groups as the last. A small table gets spare room, which
+  // puts more keys in their first slot.
+  if (newest_ != nullptr) newest_groups_ = newest_->groups.size();
+  table->groups.Reserve(newest_groups_ * (newest_groups_ < kLargeTableGroups ? 2 : 1),
+                        table->arena);
+  newest_ = table.get();
   return *table;
 }
 
 void Folder::FindGroups(std::span<const uint32_t> rows, Place first_place) {
-  const std::span<const Key> keys = keys_.Build(key_columns_, rows);
-  const size_t state_bytes = plan_.state_bytes;
   Table* const* const tables = row_tables_.data();
-  if (tables[0]->groups.size() >= kPrefetchFromGroups) {
-    for (size_t at = 0; at < keys.size(); ++at) tables[at]->groups.PrefetchSlot(keys[at]);
-    for (size_t at = 0; at < keys.size(); ++at)
-      tables[at]->groups.PrefetchEntry(keys[at], state_bytes);
-  }
+  std::array<char*, KeyBuilder::kMaxRows> found;
+  const auto target = [&](size_t at) {
+    return KeyTable::Target{tables[at]->groups, tables[at]->arena, first_place + rows[at]};
+  };
+  const bool large = tables[0]->groups.size() >= kLargeTableGroups;
+  const size_t added = KeyTable::FindOrAddAll(keys_.Build(key_columns_, rows), plan_.state_bytes,
+                                              large, target, found.data());
+  groups_.store(groups() + added, std::memory_order_relaxed);
   char** const groups = row_groups_.data();
   Arena** const arenas = row_arenas_.data();
-  uint64_t added = 0;
-  for (size_t at = 0; at < keys.size(); ++at) {
-    Table& table = *tables[at];
-    const uint32_t row = rows[at];
-    const size_t known = table.groups.size();
-    groups[row] = table.groups.FindOrAdd(keys[at], first_place + row, state_bytes, table.arena);
-    added += table.groups.size() - known;
-    arenas[row] = &table.arena;
+  for (size_t at = 0; at < rows.size(); ++at) {
+    groups[rows[at]] = found[at];
+    arenas[rows[at]] = &tables[at]->arena;
   }
-  groups_.store(this->groups() + added, std::memory_order_relaxed);
 }
 
 void Folder::FoldAggregations(const Batch& batch, std::span<const uint32_t> rows,
@@ -143,6 +145,9 @@ void Folder::FoldAggregations(const Batch& batch, std::span<const uint32_t> rows
 }
 
 Tables Folder::TakeClosed(WindowIndex first_open) {
+  if (newest_ != nullptr && newest_->id.epoch < first_open) {
+    newest_groups_ = std::exchange(newest_, nullptr)->groups.size();
+  }
   Tables closed;
   uint64_t open_groups = groups();
   auto each = tables_.begin();

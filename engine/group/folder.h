@@ -69,6 +69,8 @@ class Folder {
   std::atomic<uint64_t> groups_ = 0;
   std::map<Table::Id, std::shared_ptr<Table>> tables_;
   std::array<Route, 256> routes_{};  // recent ones, by pane
+  const Table* newest_ = nullptr;
+  size_t newest_groups_ = 0;
   Route last_route_;
   Route route_before_;
 
