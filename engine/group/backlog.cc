@@ -12,13 +12,16 @@ constexpr size_t kMostGroupsInWave = size_t{1} << 20;
 }  // namespace
 
 void Backlog::Add(const Tables& tables) {
-  for (const std::shared_ptr<Table>& table : tables) {
-    const WindowIndex last = grid_->LastWindow(table->id.pane);
-    for (WindowIndex window = grid_->FirstWindow(table->id.pane); window <= last; ++window) {
-      due_.try_emplace(due_.end(), {std::max(window, table->id.epoch), window})
-          ->second.push_back(table);
-    }
-  }
+  for (const std::shared_ptr<Table>& table : tables)
+    Queue(table, grid_->FirstWindow(table->id.pane));
+}
+
+void Backlog::Queue(const std::shared_ptr<Table>& table, WindowIndex window) {
+  if (window > grid_->LastWindow(table->id.pane)) return;
+  const Turn turn{std::max(window, table->id.epoch), window};
+  // Tables come in order, or move on to the window that is next.
+  const bool is_next = !due_.empty() && turn <= due_.begin()->first;
+  due_.try_emplace(is_next ? due_.begin() : due_.end(), turn)->second.push_back(table);
 }
 
 std::vector<WindowGroups> Backlog::Take(const Release& release) {
@@ -39,7 +42,10 @@ std::vector<WindowGroups> Backlog::Take(const Release& release) {
     if (flushed && window.tables.empty()) continue;
     window.partial = release.early || flushed || turn.epoch > turn.window;
     if (release.early) flushed_.insert(turn.window);
-    for (const std::shared_ptr<Table>& table : window.tables) groups += table->groups.size();
+    for (const std::shared_ptr<Table>& table : window.tables) {
+      groups += table->groups.size();
+      Queue(table, turn.window + 1);
+    }
     wave.push_back(std::move(window));
   }
   if (wave.empty() && !release.early)

@@ -42,7 +42,10 @@ class Backlog {
     friend auto operator<=>(const Turn&, const Turn&) = default;  // NOLINT(*-use-nullptr)
   };
 
+  void Queue(const std::shared_ptr<Table>& table, WindowIndex window);
+
   const WindowGrid* grid_;
+  /// Each table waits at its next turn only, so memory does not grow with the overlap.
   std::map<Turn, Tables> due_;
   /// Open windows of which some rows have left early.
   std::set<WindowIndex> flushed_;
