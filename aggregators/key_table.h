@@ -105,7 +105,7 @@ class KeyTable {
   };
 
   /// FindOrAdd() for a KeyBuilder's keys, in order, into `entries`. `target(i)` gives the Target of
-  /// key i. `prefetch` pays for tables beyond the L2 cache. Returns how many keys were new.
+  /// key i. `prefetch` pays for tables beyond the L1 cache. Returns how many keys were new.
   template <class TargetOf>
   static size_t FindOrAddAll(std::span<const Key> keys, size_t payload_bytes, bool prefetch,
                              const TargetOf& target, char** entries);

@@ -10,8 +10,10 @@
 namespace weir {
 namespace {
 
+// Without a branch, since empty cells come at random.
 Value CellValue(std::string_view text) {
-  return text.empty() ? Value::Null() : Value::String(text);
+  return Value::Text(
+      static_cast<Kind>(static_cast<int>(Kind::kString) & -static_cast<int>(!text.empty())), text);
 }
 
 }  // namespace
@@ -21,7 +23,6 @@ std::optional<size_t> CsvDecoder::Decode(std::string_view text, size_t begin, si
   text_ = text;
   format_ = &format;
   events_ = &events;
-  check_each_ = text.size() > kMaxEventBytes || !IsUtf8(text.substr(begin));
   size_t position = begin;
   while (position < stop) {
     IndexCsv(text, position, format.delimiter, index_);
@@ -65,6 +66,8 @@ bool CsvDecoder::AddRowsOfRightWidth(size_t stop) {
 size_t CsvDecoder::AddIndexedRows(size_t stop) {
   const uint32_t* const ends = index_.ends.data();
   const size_t first_row = events_->size();
+  const std::string_view indexed = text_.substr(ends[0] + 1, ends[index_.count] - ends[0]);
+  check_each_ = indexed.size() > kMaxEventBytes || !(index_.is_ascii || IsUtf8(indexed));
   events_->Reserve(index_.rows);
   size_t used = 0;
   size_t lines = 0;
@@ -116,6 +119,7 @@ bool CsvDecoder::Admit(Extent extent, size_t cells) {
 void CsvDecoder::AddSingleRow(size_t begin) {
   const Extent extent{static_cast<uint32_t>(begin), static_cast<uint32_t>(row_.end)};
   events_->Reserve(1);
+  check_each_ = true;
   if (!Admit(extent, row_.status == CsvRow::Status::kWhole ? row_.cells.size() : 0)) return;
   for (size_t field = 0; field < format_->columns.size(); ++field) {
     const size_t position = format_->columns[field];

@@ -63,7 +63,8 @@ class RangeReader {
       const size_t line_end = text_.view().substr(0, stop - 1).find('\n');
       if (line_end == kNotFound) return result_;
       begin = line_end + 1;
-      if (is_csv()) begin = GuessCsvRowStart(text_.view(), begin, stop, *file_.format);
+      if (file_.has_quoted_lines)
+        begin = GuessCsvRowStart(text_.view(), begin, stop, *file_.format);
     }
     result_.first_event = base_ + begin;
     result_.text_begin = begin;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -17,6 +18,8 @@ struct SplitFile {
   /// JSON lines or CSV.
   std::shared_ptr<const Format> format;
   uint64_t end = 0;
+  /// Set once a range has started inside quotes. From then on, guesses look closer.
+  mutable std::atomic<bool> has_quoted_lines = false;
 };
 
 /// The events of a SplitFile that start in [begin, end).

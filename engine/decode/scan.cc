@@ -1,12 +1,30 @@
 #include "engine/decode/scan.h"
 
+#include <array>
 #include <bit>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "engine/decode/scan.cc"
 #include <hwy/foreach_target.h>
 
 #include "engine/decode/byte_masks-inl.h"
+
+namespace weir::HWY_NAMESPACE {
+
+// For each byte, the positions of its set bits.
+constexpr auto kBitPositions = [] {
+  std::array<std::array<uint8_t, 8>, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    size_t count = 0;
+    for (uint8_t bit = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) table[byte][count++] = bit;
+    }
+  }
+  return table;
+}();
+
+}  // namespace weir::HWY_NAMESPACE
 
 HWY_BEFORE_NAMESPACE();
 namespace weir::HWY_NAMESPACE {
@@ -58,21 +76,56 @@ void ScanBrackets(std::string_view text, bool first_only, BracketScan& result) {
   result = scan;
 }
 
-// Writes the positions of `bits`, and possibly some rubbish after them.
+// Writes the positions of `bits`, and some rubbish after them. A table gives those of each byte,
+// so the cost does not depend on how many there are, and there is no branch to mispredict.
 HWY_INLINE uint32_t* WritePositions(uint64_t bits, size_t base, uint32_t* to) {
-  constexpr uint64_t kTopBit = uint64_t{1} << 63;  // spares a branch on zero
-  uint32_t* const end = to + hwy::PopCount(bits);
-  do {
-#pragma GCC unroll 12
-    for (int count = 0; count < 12; ++count) {
-      *to++ = static_cast<uint32_t>(base) + static_cast<uint32_t>(std::countr_zero(bits | kTopBit));
-      bits &= bits - 1;
+  const hn::CappedTag<uint32_t, 8> wide;
+  const hn::Rebind<uint8_t, decltype(wide)> narrow;
+  auto offset = hn::Set(wide, static_cast<uint32_t>(base));
+#pragma GCC unroll 8
+  for (int byte = 0; byte < 8; ++byte, bits >>= 8) {
+    const uint8_t* const positions = kBitPositions[bits & 0xFF].data();
+    for (size_t at = 0; at < 8; at += hn::Lanes(wide)) {
+      hn::StoreU(hn::Add(hn::PromoteTo(wide, hn::LoadU(narrow, positions + at)), offset), wide,
+                 to + at);
     }
-  } while (bits != 0);
-  return end;
+    to += hwy::PopCount(bits & 0xFF);
+    offset = hn::Add(offset, hn::Set(wide, 8));
+  }
+  return to;
 }
 
-void IndexCsv(std::string_view text, size_t begin, char delimiter, CsvIndex& index) {
+// Follows the quotes of CSV, 64 bytes at a time.
+class QuoteScan {
+ public:
+  // Returns the bytes inside quotes, and sets `stray` to those that break RFC 4180.
+  HWY_INLINE uint64_t Next(const char* bytes, uint64_t ends, uint64_t& stray) {
+    const uint64_t quotes = BitsEqual(bytes, '"');
+    inside_ = Between(quotes) ^ SpreadTopBit(inside_);
+    const uint64_t closing = quotes & ~inside_;
+    const uint64_t after_closing = closing << 1 | std::exchange(closing_, closing) >> 63;
+    const uint64_t may_open = (ends << 1 | std::exchange(ends_, ends) >> 63) | after_closing;
+    stray = quotes & inside_ & ~may_open;
+    for (uint64_t odd = after_closing & ~(ends | quotes); odd != 0; odd &= odd - 1) {
+      const char* const next = bytes + std::countr_zero(odd);
+      if (next[0] != '\r' || next[1] != '\n') stray |= odd & -odd;
+    }
+    doubled_ |= after_closing & quotes;
+    return inside_;
+  }
+
+  bool saw_doubled() const { return doubled_ != 0; }
+
+ private:
+  // Of the 64 bytes before.
+  uint64_t inside_ = 0;
+  uint64_t closing_ = 0;
+  uint64_t ends_ = uint64_t{1} << 63;
+  uint64_t doubled_ = 0;
+};
+
+template <bool HasQuotes>
+HWY_INLINE void IndexCsvText(std::string_view text, size_t begin, char delimiter, CsvIndex& index) {
   constexpr size_t kMostForEachStep = 72;
   if (index.ends.empty()) index.ends.resize(2 * kMostForEachStep);
   index.ends[0] = static_cast<uint32_t>(begin - 1);
@@ -80,17 +133,10 @@ void IndexCsv(std::string_view text, size_t begin, char delimiter, CsvIndex& ind
   const uint32_t* limit = &index.ends.back() - kMostForEachStep;
   size_t rows = 0;
   uint64_t quoted_lines = 0;
-  uint64_t escapes = 0;
-  // The masks of the 64 bytes before.
-  uint64_t inside = 0;
-  uint64_t may_precede_quote = uint64_t{1} << 63;
-  uint64_t closing = 0;
-  uint64_t closing_return = 0;
-  const auto next_bytes = [](uint64_t now, uint64_t before)
-                              HWY_ATTR { return now << 1 | before >> 63; };
-
-  uint64_t stray = 0;
-  for (size_t at = begin; at < text.size() && stray == 0; at += 64) {
+  QuoteScan quotes;
+  const hn::CappedTag<uint8_t, 64> wide;
+  auto all = hn::Zero(wide);
+  for (size_t at = begin; at < text.size(); at += 64) {
     if (to > limit) [[unlikely]] {
       const auto used = to - index.ends.data();
       index.ends.resize(2 * index.ends.size());
@@ -98,30 +144,38 @@ void IndexCsv(std::string_view text, size_t begin, char delimiter, CsvIndex& ind
       limit = &index.ends.back() - kMostForEachStep;
     }
     const char* const bytes = text.data() + at;
-    const uint64_t quotes = BitsEqual(bytes, '"');
+    for (size_t part = 0; part < 64; part += hn::Lanes(wide))
+      all = hn::Or(all, LoadText(wide, bytes + part));
     const uint64_t line_ends = BitsEqual(bytes, '\n');
-    const uint64_t returns = BitsEqual(bytes, '\r');
-    const uint64_t ends = BitsEqual(bytes, delimiter) | line_ends;
-    inside = Between(quotes) ^ SpreadTopBit(inside);
-    const uint64_t after_closing = next_bytes(quotes & ~inside, closing);
-    closing = quotes & ~inside;
-    stray = (quotes & inside & ~next_bytes(ends | closing, may_precede_quote)) |
-            (after_closing & ~(ends | quotes | returns)) |
-            (next_bytes(after_closing & returns, closing_return) & ~line_ends);
-    may_precede_quote = ends | closing;
-    closing_return = after_closing & returns;
-
-    const uint64_t valid = FirstBits(text.size() - at) & (stray - 1) & ~stray;
-    quoted_lines |= line_ends & inside & valid;
-    escapes |= after_closing & quotes & valid;
-    rows += hwy::PopCount(line_ends & ~inside & valid);
-    to = WritePositions(ends & ~inside & valid, at, to);
+    uint64_t ends = BitsEqual(bytes, delimiter) | line_ends;
+    uint64_t stray = 0;
+    if constexpr (HasQuotes) {
+      const uint64_t inside = quotes.Next(bytes, ends, stray);
+      quoted_lines |= line_ends & inside;
+      ends &= ~inside;
+    }
+    const bool stop = stray != 0 || text.size() - at < 64;
+    if (stop) [[unlikely]] {
+      ends &= FirstBits(text.size() - at) & (stray - 1) & ~stray;
+    }
+    rows += hwy::PopCount(line_ends & ends);
+    to = WritePositions(ends, at, to);
+    if (stop) break;
   }
   while (to - 1 != index.ends.data() && text[to[-1]] != '\n') --to;
   index.count = static_cast<size_t>(to - 1 - index.ends.data());
   index.rows = rows;
   index.has_quoted_lines = quoted_lines != 0;
-  index.has_escapes = escapes != 0;
+  index.has_escapes = quotes.saw_doubled();
+  index.is_ascii = hn::AllTrue(wide, AtMost(wide, all, 0x7F));
+}
+
+void IndexCsv(std::string_view text, size_t begin, char delimiter, CsvIndex& index) {
+  if (text.find('"', begin) == std::string_view::npos) {
+    IndexCsvText<false>(text, begin, delimiter, index);
+  } else {
+    IndexCsvText<true>(text, begin, delimiter, index);
+  }
 }
 
 }  // namespace weir::HWY_NAMESPACE

@@ -39,6 +39,8 @@ struct CsvIndex {
   bool has_quoted_lines = false;
   /// Doubled quotes are possible.
   bool has_escapes = false;
+  /// Otherwise it may or may not be.
+  bool is_ascii = false;
 };
 
 /// Indexes the whole rows from `begin`, which starts one, up to the end of the text or to the first

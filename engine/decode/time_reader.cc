@@ -81,6 +81,29 @@ Millis Midnight(int year, int month, int day) {
   return std::chrono::sys_days(date).time_since_epoch().count() * 1440 * kMinute;
 }
 
+// Eight bytes of a stamp, read against a pattern that has zeros for its digits.
+class DigitWord {
+ public:
+  DigitWord(uint64_t text, const char* pattern) : digits_(text ^ LoadAs<uint64_t>(pattern)) {}
+
+  // Whether no digit is above that of `greatest`, and the other bytes are the pattern's.
+  [[gnu::always_inline]] bool Fits(const char* greatest) const {
+    uint64_t headroom = 0;
+#pragma GCC unroll 8
+    for (int at = 0; at < 8; ++at) {
+      headroom |= static_cast<uint64_t>(0x7F - (IsDigit(greatest[at]) ? greatest[at] - '0' : 0))
+                  << (8 * at);
+    }
+    return (((digits_ + headroom) | digits_) & 0x8080808080808080U) == 0;
+  }
+
+  int Digit(int at) const { return static_cast<int>(digits_ >> (8 * at) & 0xFF); }
+  int Pair(int at) const { return Digit(at) * 10 + Digit(at + 1); }
+
+ private:
+  uint64_t digits_;
+};
+
 // Whether the number reads as 20250109, 202501090800 or 20250109080000 too.
 bool LooksLikeDate(int64_t number) {
   if (number >= 10'000'000'000'000 && number % 100 < 60) number /= 100;
@@ -133,6 +156,25 @@ inline Millis TimeReader::FromEpoch(int64_t count) const {
   }
 }
 
+// `2025-01-09T08:00` or `2025-01-09 08:00`, at once.
+inline bool TimeReader::ReadUsualMinute(std::string_view text) {
+  if (text.size() < minute_text_.size()) return false;
+  const DigitWord date(LoadAs<uint64_t>(text.data()), "0000-00-");
+  const DigitWord clock(LoadAs<uint64_t>(text.data() + 8),
+                        text[10] == ' ' ? "00 00:00" : "00T00:00");
+  if (!date.Fits("9999-19-") || !clock.Fits("39_29:59") || clock.Pair(3) > 23) return false;
+  const Millis midnight = Midnight(date.Pair(0) * 100 + date.Pair(2), date.Pair(5), clock.Pair(0));
+  if (midnight == kNoTime) return false;
+  SetMinute(midnight + (clock.Pair(3) * 60 + clock.Pair(6)) * kMinute);
+  text.copy(minute_text_.data(), minute_text_.size());
+  return true;
+}
+
+inline void TimeReader::SetMinute(Millis minute) {
+  minute_ = minute;
+  local_minute_ = zone_ == utc_ ? minute : kNoTime;
+}
+
 void TimeReader::Read(const Value* stamps, size_t count, Millis* times) {
   const bool unaided = pattern_.empty();
   for (size_t row = 0; row < count; ++row) {
@@ -143,6 +185,8 @@ void TimeReader::Read(const Value* stamps, size_t count, Millis* times) {
       times[row] = AfterMinute(text.substr(minute_text_.size()));
     } else if (unaided && ReadDigits(text, epoch)) {
       times[row] = FromEpoch(epoch);
+    } else if (unaided && !epoch_places_ && ReadUsualMinute(text)) {
+      times[row] = AfterMinute(text.substr(minute_text_.size()));
     } else {
       times[row] = ReadAny(stamps[row]);
     }
@@ -227,26 +271,30 @@ Millis TimeReader::ReadCalendar(std::string_view text) {
     minute += kMinute * scanner.Number(2, 2, 59);
   }
   if (!scanner.ok()) return kNoTime;
-  if (std::exchange(minute_, minute) != minute) local_minute_ = kNoTime;
+  if (minute != minute_) SetMinute(minute);
   // No stamp starts with a byte that UTF-8 lacks.
   minute_text_[0] = '\xFF';
   if (has_clock && text.size() - scanner.rest().size() == minute_text_.size()) {
     text.copy(minute_text_.data(), minute_text_.size());
   }
-  return AfterMinute(scanner.rest());
+  return AnyAfterMinute(scanner.rest());
 }
 
+// `:07.123Z`, `:07Z` and `:07`, at once.
 inline Millis TimeReader::AfterMinute(std::string_view rest) {
-  // `:07.123Z`, at once.
   if (rest.size() == 8) {
-    const uint64_t digits = LoadAs<uint64_t>(rest.data()) ^ LoadAs<uint64_t>(":00.000Z");
-    const uint64_t limits = LoadAs<uint64_t>("\x7F\x7A\x76\x7F\x76\x76\x76\x7F");
-    if ((((digits + limits) | digits) & 0x8080808080808080U) == 0) {
-      const auto digit = [&](int at) { return static_cast<Millis>(digits >> (8 * at) & 0xFF); };
-      return minute_ + digit(1) * 10'000 + digit(2) * 1000 + digit(4) * 100 + digit(5) * 10 +
-             digit(6);
-    }
+    const DigitWord word(LoadAs<uint64_t>(rest.data()), ":00.000Z");
+    if (word.Fits(":59.999Z"))
+      return minute_ + word.Pair(1) * 1000 + word.Pair(4) * 10 + word.Digit(6);
+  } else if (rest.size() == 3 ? local_minute_ != kNoTime : rest.size() == 4 && rest[3] == 'Z') {
+    const DigitWord word(LoadAs<uint32_t>(rest.data()) & 0xFFFFFF, ":00\0\0\0\0");
+    if (word.Fits(":59_____"))
+      return (rest.size() == 3 ? local_minute_ : minute_) + word.Pair(1) * 1000;
   }
+  return AnyAfterMinute(rest);
+}
+
+Millis TimeReader::AnyAfterMinute(std::string_view rest) {
   Scanner scanner(rest);
   Millis within = 0;
   if (scanner.Skip(":")) {
@@ -259,8 +307,7 @@ inline Millis TimeReader::AfterMinute(std::string_view rest) {
   if (scanner.done()) {
     if (local_minute_ == kNoTime) {
       const absl::CivilMinute civil = absl::CivilMinute(1970) + minute_ / kMinute;
-      local_minute_ =
-          zone_ == absl::UTCTimeZone() ? minute_ : absl::ToUnixMillis(zone_.At(civil).pre);
+      local_minute_ = absl::ToUnixMillis(zone_.At(civil).pre);
     }
     start = local_minute_;
   } else if (const bool behind = scanner.Skip("-"); behind || scanner.Skip("+")) {

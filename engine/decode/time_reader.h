@@ -37,10 +37,14 @@ class TimeReader {
   Millis ReadEpoch(std::string_view text) const;
   Millis ReadCalendar(std::string_view text);
   Millis ReadPattern(std::string_view text);
+  bool ReadUsualMinute(std::string_view text);
+  void SetMinute(Millis minute);
   Millis AfterMinute(std::string_view rest);
+  Millis AnyAfterMinute(std::string_view rest);
   Millis FromEpoch(int64_t count) const;
 
   absl::TimeZone zone_;
+  absl::TimeZone utc_ = absl::UTCTimeZone();
   std::string pattern_;
   /// How many decimal places an epoch number has over seconds, if the format says.
   std::optional<int> epoch_places_;

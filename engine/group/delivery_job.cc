@@ -167,6 +167,7 @@ class DeliveryJob final : public ClosingJob {
     FileRange& range = *delivery_.range;
     if (!range.first_event && range_.first_event != std::min(origin_.next_event, range.end)) {
       range.first_event = origin_.next_event;
+      range.file->has_quoted_lines = true;
       return false;
     }
     if (range_.first_event < range.end) origin_.next_event = range_.next_event;

@@ -7,7 +7,8 @@
 namespace weir {
 namespace {
 
-// Smaller tables are in the L1 or L2 cache anyway.
+// Fewer stay in the L1 cache.
+constexpr size_t kPrefetchFromGroups = 512;
 constexpr size_t kLargeTableGroups = 4096;
 
 }  // namespace
@@ -112,7 +113,7 @@ void Folder::FindGroups(std::span<const uint32_t> rows, Place first_place) {
   const auto target = [&](size_t at) {
     return KeyTable::Target{tables[at]->groups, tables[at]->arena, first_place + rows[at]};
   };
-  const bool large = tables[0]->groups.size() >= kLargeTableGroups;
+  const bool large = groups() >= kPrefetchFromGroups;
   const size_t added = KeyTable::FindOrAddAll(keys_.Build(key_columns_, rows), plan_.state_bytes,
                                               large, target, found.data());
   groups_.store(groups() + added, std::memory_order_relaxed);

@@ -54,7 +54,7 @@ class Value {
     return {std::bit_cast<uint64_t>(value), Kind::kDouble};
   }
 
-  /// `kind` is kNumberText, kString or kJson.
+  /// `kind` is kNumberText, kString or kJson; or kNull, with empty text.
   static Value Text(Kind kind, std::string_view text) {
     return {std::bit_cast<uint64_t>(text.data()), kind, text.size()};
   }
