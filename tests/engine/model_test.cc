@@ -70,12 +70,15 @@ struct Trial {
       job.producer.name = job.producer.source = source.name;
       producers.push_back(session.NewProducer(job.producer));
     }
+    absl::Status status;
     for (size_t index = 0; index < sources.size(); ++index) {
       const std::string& bytes = sources[index].bytes;
-      EXPECT_OK(Feed(producers[index], random.OneIn(5) ? Pack(bytes) : bytes));
-      EXPECT_OK(producers[index].Close());
+      status.Update(Feed(producers[index], random.OneIn(5) ? Pack(bytes) : bytes));
+      status.Update(producers[index].Close());
     }
-    return session.Close();
+    Outcome outcome = session.Close();
+    outcome.status.Update(status);
+    return outcome;
   }
 
   Random random;
@@ -130,11 +133,15 @@ std::vector<std::string> Totals(const std::string& rows) {
   return lines;
 }
 
+int Seeds(int usual) {
+  const char* factor = std::getenv("WEIR_TEST_SEEDS");
+  return factor == nullptr ? usual : usual * std::stoi(factor);
+}
+
 using Check = void (*)(const Trial&, const Outcome&, const Expected&);
 
 void ForEachSeed(int seeds, void (*arrange)(Trial&), Check check = ExpectSameRows) {
-  if (const char* factor = std::getenv("WEIR_TEST_SEEDS")) seeds *= std::stoi(factor);
-  for (int seed = 1; seed <= seeds && !testing::Test::HasFailure(); ++seed) {
+  for (int seed = 1; seed <= Seeds(seeds) && !testing::Test::HasFailure(); ++seed) {
     Trial trial(seed);
     arrange(trial);
     trial.Prepare();
@@ -247,6 +254,33 @@ TEST(AgainstModel, ManyGroups) {
     trial.flags += " --by k";
     trial.flags += trial.random.Pick({"", " --sort -n --limit 5000", " --time t --every 5m"});
   });
+}
+
+// The model cannot say what damaged bytes mean, but every way of running must agree on it.
+TEST(AgainstOneWorker, DamagedInput) {
+  for (int seed = 1; seed <= Seeds(150) && !HasFailure(); ++seed) {
+    Trial trial(seed);
+    Random& random = trial.random;
+    trial.shape.framing = random.Pick({Framing::kLines, Framing::kArray, Framing::kRecords,
+                                       Framing::kDocuments, Framing::kCsv, Framing::kCsv});
+    trial.shape.events = random.OneIn(15) ? 900 : random.Pick({1, 3, 20});
+    trial.Prepare();
+    trial.sources.resize(1);
+    Source& source = trial.sources[0];
+    for (int count = random.Pick({1, 2, 10}); count > 0; --count) {
+      source.bytes.replace(
+          random.Below(source.bytes.size() + 1), random.Below(3),
+          random.Pick({"", "\"", "\"", "\n", "\r", ",", "\\", "{", "}", "[", "]", "\xFF"}));
+    }
+    if (random.OneIn(2)) source.name = "unnamed";
+    SCOPED_TRACE(Concat("seed ", seed, ": ", trial.flags, " on\n", source.bytes.substr(0, 400)));
+    const Outcome outcome = trial.RunEngine();
+    trial.job.options = {.workers = 1, .block_bytes = size_t{1} << 20};
+    const Outcome plain = RunJob(trial.job, source.bytes);
+    ASSERT_EQ(outcome.status.code(), plain.status.code()) << outcome.status << plain.status;
+    EXPECT_EQ(outcome.text, plain.text);
+    EXPECT_EQ(outcome.RejectedLines(), plain.RejectedLines());
+  }
 }
 
 TEST(AgainstModel, UnmergedRowsAddUp) {
