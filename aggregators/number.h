@@ -99,6 +99,16 @@ inline bool ReadCommonNumber(std::string_view text, Value& number) {
   return true;
 }
 
+/// The number that padded text spells beyond doubt, or else the value as it is.
+inline Value NumberIfSpelled(Value value, NumberStyle style, Arena& arena) {
+  if (value.kind() != Kind::kString || value.text().empty() || value.text()[0] > '9') return value;
+  Value number;
+  const bool has_point = style == NumberStyle::kPlain || style == NumberStyle::kPoint;
+  if (has_point && ReadCommonNumber(value.text(), number)) return number;
+  Value rare;
+  return ReadNumber(value.text(), style, arena, rare) == NumberReading::kNumber ? rare : value;
+}
+
 /// The value of a valid JSON number in padded text.
 inline Value JsonNumber(std::string_view spelled, Arena& arena) {
   Value number;

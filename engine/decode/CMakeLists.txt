@@ -5,6 +5,7 @@ target_sources(weir PRIVATE
   csv_row.cc
   decoder.cc
   envelope.cc
+  event_reader.cc
   field_finder.cc
   field_path.cc
   file_range.cc

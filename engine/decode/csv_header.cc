@@ -140,6 +140,13 @@ std::string Listed(std::span<const std::string> columns) {
   return columns.size() > kMostListed ? list + ", ..." : list;
 }
 
+NumberStyle StyleOf(char decimal, char delimiter) {
+  if (decimal != 0) return decimal == ',' ? NumberStyle::kComma : NumberStyle::kPoint;
+  return delimiter == ';' ? NumberStyle::kEither : NumberStyle::kPoint;
+}
+
+}  // namespace
+
 absl::StatusOr<size_t> FindColumn(const std::vector<std::string>& header, const FieldPath& field) {
   if (field.segments.empty()) return Format::kWholeRow;
   const std::string name = field.Joined();
@@ -158,13 +165,6 @@ absl::StatusOr<size_t> FindColumn(const std::vector<std::string>& header, const 
                     Quoted(name), ". The columns are ", Listed(header),
                     count == 0 ? DidYouMean(name, header) : "");
 }
-
-NumberStyle StyleOf(char decimal, char delimiter) {
-  if (decimal != 0) return decimal == ',' ? NumberStyle::kComma : NumberStyle::kPoint;
-  return delimiter == ';' ? NumberStyle::kEither : NumberStyle::kPoint;
-}
-
-}  // namespace
 
 absl::StatusOr<std::optional<CsvHeader>> FindCsvHeader(std::string_view text, bool last,
                                                        const InputSpec& spec,

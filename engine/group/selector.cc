@@ -47,6 +47,7 @@ void Selector::Run(Batch& batch, Millis now) {
   for (size_t field = 0; field < events.fields.size(); ++field) {
     if (!events.time_only || field != events.time->index) ParseNumbers(field);
   }
+  if (plan_.spec.text_as_numbers) ConvertText();
   Compute(events.for_time);
   if (events.time && !time_is_given) ReadTimes(now);
   Compute(events.for_where);
@@ -87,6 +88,20 @@ void Selector::ParseNumbers(size_t field) {
     kinds |= KindsOf(value.kind());
   }
   kinds_[field] = kinds;
+}
+
+void Selector::ConvertText() {
+  const NumberStyle style = columns_.number_style;
+  Arena& arena = batch_->events.arena;
+  for (size_t field = 0; field < plan_.events.fields.size(); ++field) {
+    Kinds kinds = 0;
+    for (Value& cell : std::span(columns_.all[field], batch_->events.size())) {
+      const Value value = NumberIfSpelled(cell, style, arena);
+      kinds |= KindsOf(value.kind());
+      cell = value;
+    }
+    kinds_[field] = kinds;
+  }
 }
 
 void Selector::Compute(const std::vector<Computation>& computations) {

@@ -24,6 +24,7 @@ class Selector {
  private:
   void ApplyNulls();
   void ParseNumbers(size_t field);
+  void ConvertText();
   void Compute(const std::vector<Computation>& computations);
   void ReadTimes(Millis now);
   void Filter();

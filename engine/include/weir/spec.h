@@ -71,6 +71,8 @@ struct GroupSpec {
   std::vector<ComputedField> let;
   /// Strings that count as null.
   std::vector<std::string> nulls;
+  /// Text that spells a number is that number in every field, so the keys `007` and `7` are one.
+  bool text_as_numbers = false;
 
   /// Without it there are no windows, and rows leave on Flush() and Close().
   std::optional<Period> every;
