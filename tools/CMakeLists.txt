@@ -8,12 +8,18 @@ add_executable(weir_command
   main.cc
   output_file.cc
   progress.cc
+  row_writer.cc
   run_job.cc
   stats.cc
+  timing_flags.cc
   watcher.cc
 
   # One file a subcommand.
+  aggregate.cc
+  bench.cc
+  fields.cc
   group.cc
+  tune.cc
 )
 set_target_properties(weir_command PROPERTIES
   OUTPUT_NAME weir RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -23,3 +29,7 @@ target_link_libraries(weir_command PRIVATE
 # CLI11 is large, and runs once.
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_OPTIONS -O1 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(fields)
+add_subdirectory(measure)
+add_subdirectory(script)

@@ -6,5 +6,9 @@ namespace weir::cli {
 
 // Each is defined in the file of its name, and listed in main.cc.
 Command GroupCommand();
+Command FieldsCommand();
+Command AggregateCommand();
+Command BenchCommand();
+Command TuneCommand();
 
 }  // namespace weir::cli

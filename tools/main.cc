@@ -27,7 +27,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   const std::vector<weir::cli::Command> commands = {
-      weir::cli::GroupCommand(),
+      weir::cli::GroupCommand(), weir::cli::FieldsCommand(), weir::cli::AggregateCommand(),
+      weir::cli::BenchCommand(), weir::cli::TuneCommand(),
   };
   return weir::cli::RunCommandLine(commands, argc, argv);
 }

@@ -25,14 +25,6 @@ constexpr absl::Duration kProgressAfter = absl::Seconds(1);
 constexpr absl::Duration kHeldBackNoticeAfter = absl::Seconds(10);
 constexpr absl::Duration kRejectReportEvery = absl::Minutes(1);
 
-OutputFormat DefaultFormat(const std::string& path, const OutputSpec& output) {
-  const std::string extension =
-      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-  if (extension == ".csv") return OutputFormat::kCsv;
-  if (extension == ".json") return OutputFormat::kJson;
-  return IsTerminal(path) && output.wrap.empty() ? OutputFormat::kTable : OutputFormat::kNdjson;
-}
-
 class JobRun {
  public:
   explicit JobRun(Job job) : job_(std::move(job)), spec_(job_.config.spec) {}
@@ -208,6 +200,14 @@ class JobRun {
 };
 
 }  // namespace
+
+OutputFormat DefaultFormat(const std::string& path, const OutputSpec& output) {
+  const std::string extension =
+      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+  if (extension == ".csv") return OutputFormat::kCsv;
+  if (extension == ".json") return OutputFormat::kJson;
+  return IsTerminal(path) && output.wrap.empty() ? OutputFormat::kTable : OutputFormat::kNdjson;
+}
 
 absl::StatusOr<int> RunJob(Job job) { return JobRun(std::move(job)).Run(); }
 
