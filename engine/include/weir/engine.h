@@ -39,7 +39,7 @@ struct EngineOptions {
   /// Without it, each worker reports its own rows.
   bool merge = true;
   /// Input is handed out in blocks of about this size, which should fit a core's L2 cache.
-  size_t block_bytes = size_t{128} << 10;
+  size_t block_bytes = size_t{256} << 10;
   OutputSpec output;
   AggregatorRegistry aggregators;
   /// Null means the system's.
