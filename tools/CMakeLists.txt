@@ -5,6 +5,7 @@ add_executable(weir_command
   console.cc
   error_port.cc
   job_flags.cc
+  live_flags.cc
   main.cc
   output_file.cc
   progress.cc
@@ -19,6 +20,7 @@ add_executable(weir_command
   bench.cc
   fields.cc
   group.cc
+  schema.cc
   tune.cc
 )
 set_target_properties(weir_command PROPERTIES

@@ -44,12 +44,6 @@ void AddFlag(const Flag& flag, CLI::App& app) {
   }
 }
 
-void AddCommand(const Command& command, CLI::App& app) {
-  CLI::App* sub = app.add_subcommand(command.name, command.summary);
-  sub->footer(command.examples);
-  for (const Flag& flag : command.flags) AddFlag(flag, *sub);
-}
-
 absl::Status TakeFlag(const Flag& flag, const CLI::App& app) {
   const std::vector<std::string>& values = app.get_option(flag.name)->results();
   if (values.size() > 1 && !flag.repeats && !flag.value.empty()) {
@@ -73,38 +67,53 @@ absl::Status RefuseExtras(const CLI::App& app, const std::vector<std::string>& k
   return absl::OkStatus();
 }
 
-absl::StatusOr<int> RunCommand(const Command& command, const CLI::App& app) {
+// Returns whether to go on, which it does not after --help or --version.
+absl::StatusOr<bool> Parse(CLI::App& app, int argc, const char* const* argv,
+                           const std::vector<std::string>& known) {
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.allow_extras();
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    return UsageError(error.what());
+  }
+  WEIR_RETURN_IF_ERROR(RefuseExtras(app, known));
+  return true;
+}
+
+// A command has a parser of its own. As CLI11's subcommand it would lose what follows `--`.
+absl::StatusOr<int> RunCommand(const Command& command, int argc, const char* const* argv) {
+  CLI::App app(command.summary, "weir " + command.name);
+  app.footer(command.examples);
   std::vector<std::string> names;
-  for (const Flag& flag : command.flags) names.push_back(flag.name);
-  WEIR_RETURN_IF_ERROR(RefuseExtras(app, names));
+  for (const Flag& flag : command.flags) {
+    AddFlag(flag, app);
+    names.push_back(flag.name);
+  }
+  WEIR_ASSIGN_OR_RETURN(const bool go_on, Parse(app, argc, argv, names));
+  if (!go_on) return kExitOk;
   for (const Flag& flag : command.flags) WEIR_RETURN_IF_ERROR(TakeFlag(flag, app));
   return command.run();
 }
 
 absl::StatusOr<int> ParseAndRun(std::span<const Command> commands, int argc,
                                 const char* const* argv) {
+  for (const Command& command : commands) {
+    if (argc > 1 && command.name == argv[1]) return RunCommand(command, argc - 1, argv + 1);
+  }
   CLI::App app("Groups and aggregates events on many workers.", "weir");
-  app.formatter(std::make_shared<HelpFormatter>());
   app.set_version_flag("--version", "weir " WEIR_VERSION);
-  app.allow_extras()->require_subcommand(0, 1);
   std::vector<std::string> names;
   for (const Command& command : commands) {
-    AddCommand(command, app);
+    app.add_subcommand(command.name, command.summary);
     names.push_back(command.name);
   }
   app.footer("`weir COMMAND --help` shows a command's flags, with examples.");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    return UsageError(error.what());
-  }
-  WEIR_RETURN_IF_ERROR(RefuseExtras(app, names));
-  for (const Command& command : commands) {
-    const CLI::App* sub = app.get_subcommand(command.name);
-    if (sub->parsed()) return RunCommand(command, *sub);
-  }
+  WEIR_ASSIGN_OR_RETURN(const bool go_on, Parse(app, std::min(argc, 2), argv, names));
+  if (!go_on) return kExitOk;
   PrintToStandardError(app.help());
   return kExitUsage;
 }

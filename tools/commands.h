@@ -10,5 +10,6 @@ Command FieldsCommand();
 Command AggregateCommand();
 Command BenchCommand();
 Command TuneCommand();
+Command SchemaCommand();
 
 }  // namespace weir::cli

@@ -1,9 +1,8 @@
 #include <memory>
 
-#include "aggregators/json_text.h"
-#include "engine/common/text.h"
 #include "tools/commands.h"
 #include "tools/job_flags.h"
+#include "tools/live_flags.h"
 #include "tools/run_job.h"
 
 namespace weir::cli {
@@ -26,26 +25,13 @@ Examples:
     weir group app.log --follow --by service --time ts --every 1m --lateness 10s \
         --agg 'n=count()' --agg 'bad=count() if status >= 500' --calc 'rate=bad / n'
 
+  Events by HTTP, with Prometheus metrics:
+    weir group --listen 127.0.0.1:8080 --metrics 127.0.0.1:9090 --errors rejects.ndjson \
+        --by host --every 10s
+
 Exit status:
   0 finished   1 an input or output failed   2 wrong flags or config
   3 finished, with rejects and no --errors, or with every event rejected)";
-
-Flags FollowFlags(Job& job) {
-  const auto follow = [&job](std::string_view text) {
-    job.follow = Follow::kFromStart;
-    return text == "true" ? absl::OkStatus() : UsageError("it takes no value");
-  };
-  const auto from = [&job](std::string_view text) {
-    if (job.follow == Follow::kNo) return UsageError("it needs --follow");
-    if (text == "end") job.follow = Follow::kFromEnd;
-    if (text == "start" || text == "end") return absl::OkStatus();
-    return UsageError(Quoted(text), " is not one of start, end");
-  };
-  return {
-      {"Streams", "--follow", "", "Tail the files, through rotation and truncation", follow},
-      {"Streams", "--from", "start|end", "Where --follow begins (default: start)", from},
-  };
-}
 
 }  // namespace
 
@@ -58,7 +44,7 @@ Command GroupCommand() {
                      .run = [job] { return RunJob(*job); }};
   command.Add(JobFlags(job->config));
   command.Add(OutputFlags(job->paths));
-  command.Add(FollowFlags(*job));
+  command.Add(LiveFlags(*job));
   return command;
 }
 

@@ -1,6 +1,7 @@
 #include "tools/run_job.h"
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <utility>
@@ -25,23 +26,38 @@ constexpr absl::Duration kProgressAfter = absl::Seconds(1);
 constexpr absl::Duration kHeldBackNoticeAfter = absl::Seconds(10);
 constexpr absl::Duration kRejectReportEvery = absl::Minutes(1);
 
+template <class T>
+absl::StatusOr<T> Named(std::string_view flag, absl::StatusOr<T> result) {
+  if (result.ok()) return result;
+  return absl::Status(result.status().code(), Concat(flag, ": ", result.status().message()));
+}
+
 class JobRun {
  public:
   explicit JobRun(Job job) : job_(std::move(job)), spec_(job_.config.spec) {}
 
   absl::StatusOr<int> Run() {
     ApplyDefaults();
+    if (listens() && job_.paths.errors.empty()) {
+      return UsageError("--listen needs --errors FILE, since its input cannot be read again");
+    }
     WEIR_RETURN_IF_ERROR(FindFiles());
     WEIR_RETURN_IF_ERROR(StartEngine());
     WEIR_ASSIGN_OR_RETURN(
         FileReader reader,
         FileReader::Open(*engine_, inputs_, {job_.config.input, is_stream(), job_.follow}));
-    WEIR_RETURN_IF_ERROR(OpenOutputs());
+    absl::Status status = OpenOutputs();
+    if (status.ok()) status = StartServers();
+    if (!status.ok()) {
+      engine_->Cancel();
+      return status;
+    }
     return Report(Feed(reader));
   }
 
  private:
-  bool is_endless() const { return job_.follow != Follow::kNo; }
+  bool listens() const { return !job_.listen.address.empty(); }
+  bool is_endless() const { return job_.follow != Follow::kNo || listens(); }
   bool is_live() const {
     return is_endless() || !std::all_of(inputs_.begin(), inputs_.end(),
                                         [](const InputFile& file) { return file.is_regular(); });
@@ -52,7 +68,7 @@ class JobRun {
   }
 
   void ApplyDefaults() {
-    if (job_.inputs.empty()) job_.inputs = {"-"};
+    if (job_.inputs.empty() && !listens()) job_.inputs = {"-"};
     if (job_.paths.output.empty()) job_.paths.output = std::string(1, '-');
     if (is_endless() && spec_.every && !spec_.time.empty() && !spec_.lateness) {
       spec_.lateness = kLiveLateness;
@@ -96,10 +112,27 @@ class JobRun {
     return stats_.Open(job_.paths.stats, Mode::kReplace);
   }
 
+  absl::Status StartServers() {
+    Watcher::HoldSignals();
+    if (!job_.metrics.empty()) {
+      WEIR_ASSIGN_OR_RETURN(metrics_,
+                            Named("--metrics", MetricsServer::Start(*engine_, job_.metrics)));
+      Say(Concat("metrics on ", metrics_->url(), "/metrics"));
+    }
+    if (!listens()) return absl::OkStatus();
+    // Last, so that nothing can fail the start once requests are being acknowledged.
+    job_.listen.records = job_.config.input.records;
+    WEIR_ASSIGN_OR_RETURN(listener_, Named("--listen", HttpListener::Start(*engine_, job_.listen)));
+    if (metrics_ != nullptr) metrics_->CountAnswersOf(*listener_);
+    Say(Concat("listening on ", listener_->url()));
+    return absl::OkStatus();
+  }
+
   OutputFormat format() const { return job_.config.options.output.format; }
 
   absl::Status WriteRows(std::string_view text) {
     if (text.empty()) return absl::OkStatus();
+    if (!feeding_) return TryLater();  // The clock can close a window before the outputs are open.
     if (!std::exchange(wrote_, true)) {
       if (!output_.is_regular()) EndProgress();
       const std::string& header = output_.first_line();
@@ -111,6 +144,7 @@ class JobRun {
   }
 
   absl::Status Feed(FileReader& reader) {
+    feeding_ = true;
     Watcher::Callbacks callbacks = {.before_exit = [this] { DiscardOutputs(); },
                                     .tick = [this] { Tick(); }};
     if (is_live()) callbacks.interrupt = [this] { stop_.Raise(); };
@@ -118,6 +152,10 @@ class JobRun {
     {
       const Watcher watcher(std::move(callbacks));
       status = reader.Run(stop_);
+      if (listens()) {
+        stop_.Wait();
+        listener_->Stop();
+      }
       reading_ = false;
       if (status.ok() || is_stream()) {
         // What a stream has read cannot be read again, so its rows leave even after a failure.
@@ -186,6 +224,7 @@ class JobRun {
   OutputFile stats_;
   ErrorPort errors_;
   StopFlag stop_;
+  std::atomic<bool> feeding_ = false;
   std::atomic<bool> reading_ = true;
   /// Belongs to the engine's callbacks.
   bool wrote_ = false;
@@ -195,8 +234,10 @@ class JobRun {
   bool noted_held_back_ = false;
   absl::Status output_failure_;
 
-  /// Last, since its callbacks use the rest.
+  // Each of these uses what is declared before it.
   std::unique_ptr<Engine> engine_;
+  std::unique_ptr<HttpListener> listener_;
+  std::unique_ptr<MetricsServer> metrics_;
 };
 
 }  // namespace

@@ -7,14 +7,19 @@
 #include "tools/job_flags.h"
 #include "weir/config.h"
 #include "weir/files.h"
+#include "weir/http.h"
 
 namespace weir::cli {
 
 struct Job {
   JobConfig config;
-  /// None means standard input.
+  /// None means standard input, unless it listens.
   std::vector<std::string> inputs;
   Follow follow = Follow::kNo;
+  /// Without an address it does not listen.
+  ListenOptions listen;
+  /// The address of --metrics, or empty.
+  std::string metrics;
   OutputPaths paths;
 };
 

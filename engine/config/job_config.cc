@@ -55,9 +55,9 @@ std::string ValueSchema(const Setting& setting) {
     case Shape::kSwitch:
       return R"("type": "boolean")";
     case Shape::kCount:
-      return R"("type": "integer", "minimum": 0)";
+      return Concat(R"("type": "integer", "minimum": )", setting.least);
     case Shape::kSize:
-      return R"("type": ["integer", "string"], "minimum": 1)";
+      return Concat(R"("type": ["integer", "string"], "minimum": )", setting.least);
     case Shape::kChoice:
       return Concat(R"("enum": [")",
                     absl::StrJoin(absl::StrSplit(Absl(setting.value), '|'), R"(", ")"), R"("])");

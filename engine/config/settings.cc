@@ -201,14 +201,15 @@ constexpr Entry kEntries[] = {
       "Put no ' before CSV cells that a spreadsheet would run"},
      One<&OutputSpec::raw_cells, ParseChoice<bool, kBooleans>>()},
 
-    {{"Workers", "workers", Shape::kCount, "N", "Worker count (default: the usable CPUs)"},
+    {{"Workers", "workers", Shape::kCount, "N", "Worker count (default: the usable CPUs)", 1},
      One<&EngineOptions::workers, ParseWorkers>()},
     {{"Workers", "shard", Shape::kChoice, kShardModes,
       "How workers share the input (default: balanced)"},
      One<&EngineOptions::shard, ParseChoice<ShardMode, kShardModes>>()},
     {{"Workers", "no-merge", Shape::kSwitch, "", "Each worker writes its own rows"},
      One<&EngineOptions::merge, ParseChoice<bool, kNegatedBooleans>>()},
-    {{"Workers", "block-size", Shape::kSize, "SIZE", "Input handed out at a time, such as 256KiB"},
+    {{"Workers", "block-size", Shape::kSize, "SIZE", "Input handed out at a time, such as 256KiB",
+      1},
      One<&EngineOptions::block_bytes, ParseSize>()},
 };
 

@@ -145,7 +145,7 @@ class TreeReader {
   absl::Status ReadScalar(YamlNode& node) const {
     const auto& scalar = event_.data.scalar;
     const std::string tag = TextOf(scalar.tag);
-    // Dropping the tag would turn the condition `!ok && big` into something else.
+    // Dropping the tag would turn the condition `!ok` into nothing.
     if (tag.starts_with('!')) return node.Error("text that starts with ! needs quotes");
     node.text.assign(reinterpret_cast<const char*>(scalar.value), scalar.length);
     node.plain = scalar.style == YAML_PLAIN_SCALAR_STYLE && tag != YAML_STR_TAG;

@@ -28,6 +28,8 @@ class Descriptor {
 
   int get() const { return number_; }
   bool is_open() const { return number_ >= 0; }
+  /// Leaves closing it to the caller.
+  int Release() { return std::exchange(number_, -1); }
 
  private:
   int number_ = -1;

@@ -41,6 +41,8 @@ struct Setting {
   /// Stands for the value in help.
   std::string_view value;
   std::string_view help;
+  /// Of a count or a size.
+  uint64_t least = 0;
 
   bool is_list() const { return shape == Shape::kList || shape == Shape::kNamedList; }
 };
