@@ -2,7 +2,7 @@
 """Runs case files against the command:  tests/cases/run.py build/weir tests/cases/*.cases
 
 A case is `=== name`, a bash script whose lines start with `$ `, and then any of the sections
-`--- file NAME` (an input), `--- stdout`, `--- stderr` (each line must occur in it) and `--- exit N`.
+`--- file NAME` (an input), `--- stdout`, `--- stderr` (lines that occur in it) and `--- exit N`.
 Lines of stdout that are JSON compare by value and member order, floats to one part in a billion.
 The script runs in an empty folder, after prelude.sh, with $PROJECT naming the source tree.
 """
