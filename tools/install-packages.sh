@@ -7,13 +7,14 @@ if ! command -v apt-get >/dev/null; then
   exit 0
 fi
 
+packages=$(grep -hEv '^(#|$)' "$(dirname "$0")/packages.txt" "$@")
 missing=()
-while read -r package; do
+for package in $packages; do
   if ! dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null |
     grep -x installed >/dev/null; then
     missing+=("$package")
   fi
-done < <(grep -hEv '^(#|$)' "$(dirname "$0")/packages.txt" "$@")
+done
 ((${#missing[@]})) || exit 0
 
 echo "Installing ${missing[*]}" >&2
