@@ -180,12 +180,12 @@ void TimeReader::Read(const Value* stamps, size_t count, Millis* times) {
   for (size_t row = 0; row < count; ++row) {
     const std::string_view text = stamps[row].text();
     int64_t epoch = 0;
-    if (text.size() >= minute_text_.size() && minute_ != kNoTime &&
-        std::memcmp(text.data(), minute_text_.data(), minute_text_.size()) == 0) {
-      times[row] = AfterMinute(text.substr(minute_text_.size()));
-    } else if (unaided && ReadDigits(text, epoch)) {
+    const bool same_minute =
+        text.size() >= minute_text_.size() && minute_ != kNoTime &&
+        std::memcmp(text.data(), minute_text_.data(), minute_text_.size()) == 0;
+    if (!same_minute && unaided && ReadDigits(text, epoch)) {
       times[row] = FromEpoch(epoch);
-    } else if (unaided && !epoch_places_ && ReadUsualMinute(text)) {
+    } else if (same_minute || (unaided && !epoch_places_ && ReadUsualMinute(text))) {
       times[row] = AfterMinute(text.substr(minute_text_.size()));
     } else {
       times[row] = ReadAny(stamps[row]);

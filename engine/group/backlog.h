@@ -39,7 +39,7 @@ class Backlog {
     WindowIndex epoch;
     WindowIndex window;
 
-    friend auto operator<=>(const Turn&, const Turn&) = default;  // NOLINT(*-use-nullptr)
+    friend auto operator<=>(const Turn&, const Turn&) = default;
   };
 
   void Queue(const std::shared_ptr<Table>& table, WindowIndex window);

@@ -21,7 +21,7 @@ struct Table {
     WindowIndex epoch;
     PaneIndex pane;
 
-    friend auto operator<=>(const Id&, const Id&) = default;  // NOLINT(*-use-nullptr)
+    friend auto operator<=>(const Id&, const Id&) = default;
   };
 
   Table(Id table_id, int owner, std::atomic<int64_t>* meter)

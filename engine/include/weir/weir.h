@@ -1,5 +1,5 @@
-#ifndef WEIR_WEIR_H_
-#define WEIR_WEIR_H_
+#ifndef WEIR_WEIR_H
+#define WEIR_WEIR_H
 
 /* weir for C, and for languages that call C: a spec as text, bytes in, rows and rejects out.
  * It follows weir/engine.h, whose contracts hold here too.
