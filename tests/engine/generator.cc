@@ -1,6 +1,7 @@
 #include "tests/engine/generator.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -198,6 +199,11 @@ class SourceWriter {
 };
 
 }  // namespace
+
+int Seeds(int usual) {
+  const char* factor = std::getenv("WEIR_TEST_SEEDS");
+  return factor == nullptr ? usual : usual * std::stoi(factor);
+}
 
 Source GenerateSource(Random& random, const Shape& shape, const std::string& name) {
   Source source = SourceWriter(random, shape).Write();

@@ -25,6 +25,9 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+/// How many seeds to try: `usual`, times WEIR_TEST_SEEDS if that is set.
+int Seeds(int usual);
+
 enum class Framing : uint8_t { kLines, kArray, kRecords, kDocuments, kCsv };
 
 /// Events have a time `t`, keys `k` and `o.j`, a value `v`, and `m` and `s` for conditions.

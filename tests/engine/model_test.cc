@@ -1,9 +1,8 @@
-// Holds the engine to the reference model on random jobs. WEIR_TEST_SEEDS=N runs N times as many.
+// Holds the engine to the reference model on random jobs.
 
 #include "tests/engine/model.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "engine/common/text.h"
 #include "tests/engine/generator.h"
@@ -131,11 +130,6 @@ std::vector<std::string> Totals(const std::string& rows) {
   lines.reserve(totals.size());
   for (const auto& [group, total] : totals) lines.push_back(Concat(group, total));
   return lines;
-}
-
-int Seeds(int usual) {
-  const char* factor = std::getenv("WEIR_TEST_SEEDS");
-  return factor == nullptr ? usual : usual * std::stoi(factor);
 }
 
 using Check = void (*)(const Trial&, const Outcome&, const Expected&);

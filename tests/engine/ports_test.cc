@@ -1,11 +1,13 @@
 // Back-pressure, and callbacks that are slow, busy or broken.
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 #include <stdexcept>
 #include <thread>
 
 #include "engine/common/text.h"
+#include "tests/engine/generator.h"
 #include "tests/engine/harness.h"
 
 namespace weir::test {
@@ -121,6 +123,62 @@ TEST(Ports, RowsThatFailedAreNotAcknowledged) {
   Session session(ParseJob(""), {.rows = [](const Rows&) { return absl::InternalError("no"); }});
   EXPECT_OK(session.NewProducer().Push("{}\n", 1));
   EXPECT_EQ(session.Close().acknowledged.size(), 0U);
+}
+
+// Event i has the key i, and the token of a push is the number of events that it has begun.
+void CheckThatTokensNeverRunAhead(Random& random) {
+  constexpr int kEvents = 200;
+  const int overlap = random.Pick({1, 3});
+  const std::string flags = Concat("--by i --every 30s --slide ", 30 / overlap,
+                                   "s --workers 3 --block ", random.Pick({1, 100, 9999}),
+                                   " --shard ", random.Pick({"balanced", "round-robin", "key"}),
+                                   random.Pick({"", " --time t", " --time t --lateness 5s",
+                                                " --time t --lateness 0s --late emit"}));
+  SCOPED_TRACE(flags);
+  Job job = ParseJob(flags);
+  const auto clock = std::make_shared<ManualClock>(absl::FromUnixSeconds(10'000));
+  job.options.clock = clock;
+
+  std::vector<int> rows_due(kEvents, overlap);
+  uint64_t acknowledged = 0;
+  Ports ports;
+  ports.rows = [&](const Rows& rows) {
+    for (const Row& row : rows.rows) --rows_due[row.values[0].as_int()];
+    return absl::OkStatus();
+  };
+  ports.rejects = [&](std::span<const Reject> rejects) {
+    for (const Reject& reject : rejects) rows_due[reject.line - 1] -= overlap;
+    return absl::OkStatus();
+  };
+  ports.acknowledge = [&](std::string_view /*producer*/, uint64_t token) {
+    EXPECT_GE(token, std::exchange(acknowledged, token));
+    EXPECT_EQ(std::count(rows_due.begin(), rows_due.begin() + token, 0), token) << flags;
+  };
+  Session session(job, ports);
+  Producer producer = session.NewProducer();
+  std::string unsent;
+  for (int index = 0; index < kEvents; ++index) {
+    unsent +=
+        Concat("{\"i\":", index, ",\"t\":", index - random.Below(random.OneIn(9) ? 99 : 3), "}\n");
+    if (random.OneIn(2)) continue;
+    const size_t cut = unsent.size() - random.Below(5);
+    EXPECT_OK(producer.Push(unsent.substr(0, cut), index + 1));
+    unsent.erase(0, cut);
+    if (random.OneIn(5)) clock->Advance(absl::Seconds(random.Below(40)));
+    if (random.OneIn(5)) session.Emitted();
+    EXPECT_OK(random.OneIn(30) ? session.engine().Flush() : absl::OkStatus());
+  }
+  EXPECT_OK(producer.Push(unsent, kEvents));
+  EXPECT_OK(session.Close().status);
+  EXPECT_EQ(acknowledged, kEvents);
+}
+
+TEST(Ports, TokensNeverRunAheadOfTheirEvents) {
+  for (int seed = 1; seed <= Seeds(60) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    CheckThatTokensNeverRunAhead(random);
+  }
 }
 
 TEST(Ports, ARejectWithNowhereToGoStopsTheEngine) {
