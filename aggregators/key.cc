@@ -23,28 +23,35 @@ const Seeds& ProcessSeeds() {
 }
 
 // Keys of up to 48 bytes take one path whatever their length, since a library's branches on length
-// are mispredicted on every second key.
+// are mispredicted on every second key. The bound saves work, and does not change the result.
+template <size_t MostBytes>
 uint32_t ProbeHash(const char* bytes, size_t size, const Seeds& seeds) {
-  const size_t last = size - 16;
-  if (last > 32) return static_cast<uint32_t>(XXH3_64bits_withSeed(bytes, size, seeds[0]));
+  if (MostBytes > 32 && size > 48)
+    return static_cast<uint32_t>(XXH3_64bits_withSeed(bytes, size, seeds[0]));
   const auto mix = [&](size_t at, size_t lane) {
     const absl::uint128 product = absl::uint128(LoadAs<uint64_t>(bytes + at) ^ seeds[2 * lane]) *
                                   (LoadAs<uint64_t>(bytes + at + 8) ^ seeds[2 * lane + 1]);
     return absl::Uint128High64(product) ^ absl::Uint128Low64(product);
   };
-  const uint64_t mixed = mix(0, 0) + mix(std::min<size_t>(16, last), 1) + mix(last, 2);
+  const auto if_longer = [&](size_t than) {
+    return uint64_t{0} - static_cast<uint64_t>(size > than);
+  };
+  uint64_t mixed = mix(0, 0);
+  if (MostBytes > 16) mixed += mix(size - 16, 1) & if_longer(16);
+  if (MostBytes > 32) mixed += mix(16, 2) & if_longer(32);
   return static_cast<uint32_t>(mixed * 0x9E3779B97F4A7C15U >> 32);
 }
 
 }  // namespace
 
 template <size_t Width>
-void KeyBuilder::Pack(std::span<const Value* const, Width> columns,
-                      std::span<const uint32_t> rows) {
+size_t KeyBuilder::Pack(std::span<const Value* const, Width> columns,
+                        std::span<const uint32_t> rows) {
   bytes_.Clear();
   char* to = bytes_.Reserve(0);
   const char* limit = bytes_.data() + bytes_.capacity();
   Key* key = keys_.data();
+  size_t most_bytes = 0;
   for (const uint32_t row : rows) {
     size_t needed = kShortestKeyBytes + 8;
     for (const Value* column : columns) needed += PackedBytes(column[row]);
@@ -60,27 +67,30 @@ void KeyBuilder::Pack(std::span<const Value* const, Width> columns,
         std::max(kShortestKeyBytes, (static_cast<size_t>(end - to) + 7) & ~size_t{7});
     key++->size = static_cast<uint32_t>(size);
     to += size;
+    most_bytes = std::max(most_bytes, size);
   }
+  return most_bytes;
 }
 
-std::span<const Key> KeyBuilder::Build(std::span<const Value* const> columns,
-                                       std::span<const uint32_t> rows) {
+Keys KeyBuilder::Build(std::span<const Value* const> columns, std::span<const uint32_t> rows) {
+  Keys keys{{keys_.data(), rows.size()}};
   if (columns.size() == 1) {
-    Pack(columns.first<1>(), rows);
+    keys.most_bytes = Pack(columns.first<1>(), rows);
   } else if (columns.size() == 2) {
-    Pack(columns.first<2>(), rows);
+    keys.most_bytes = Pack(columns.first<2>(), rows);
   } else {
-    Pack(columns, rows);
+    keys.most_bytes = Pack(columns, rows);
   }
   // A pass of its own: reading a key straight after writing it would wait for the stores.
-  const Seeds seeds = ProcessSeeds();
-  const char* bytes = bytes_.data();
-  const std::span keys(keys_.data(), rows.size());
-  for (Key& key : keys) {
-    key.bytes = bytes;
-    key.hash = ProbeHash(bytes, key.size, seeds);
-    bytes += key.size;
-  }
+  keys.WithBound([&](auto bound) {
+    const Seeds seeds = ProcessSeeds();
+    const char* bytes = bytes_.data();
+    for (Key& key : std::span(keys_.data(), rows.size())) {
+      key.bytes = bytes;
+      key.hash = ProbeHash<bound()>(bytes, key.size, seeds);
+      bytes += key.size;
+    }
+  });
   return keys;
 }
 

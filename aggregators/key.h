@@ -6,62 +6,72 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "aggregators/byte_buffer.h"
 #include "weir/value.h"
 
 // A key is a fixed number of values, packed one after another so that equal values give equal
-// bytes: four bytes of kind and size, then the text or the eight bytes of a number. Zeros pad it to
-// a multiple of 8 bytes, and to at least 16. No key is a prefix of another.
+// bytes. A value is a byte of kind and size, four more of size if it is long, and then its text or
+// the eight bytes of a number. Zeros pad a key to a multiple of 8 bytes, and to at least 16. No key
+// is a prefix of another.
 
 namespace weir {
 
-inline constexpr size_t kPackedHeaderBytes = 4;
 inline constexpr size_t kShortestKeyBytes = 16;
-inline constexpr uint32_t kPackedMissing = 1 << 3;
+/// In a value's first byte, the size that stands for a longer one.
+inline constexpr size_t kPackedLong = 31;
+inline constexpr char kPackedMissing = 1 << 3;
 
 /// The most that PackValue() adds, apart from what it scribbles on the padding.
-inline size_t PackedBytes(const Value& value) {
-  return kPackedHeaderBytes + 8 + value.text().size();
+inline size_t PackedBytes(const Value& value) { return 9 + value.text().size(); }
+
+inline char* PackHeader(const Value& value, char* to) {
+  const size_t size = value.text().size();
+  const auto kind = static_cast<size_t>(value.kind());
+  if (size < kPackedLong) {
+    *to = static_cast<char>(size << 3 | kind);
+    return to + 1;
+  }
+  *to = static_cast<char>(kPackedLong << 3 | kind);
+  StoreAs(to + 1, static_cast<uint32_t>(size));
+  return to + 5;
 }
 
 /// Packs a value whose text is padded, and returns the new end.
 inline char* PackValue(const Value& value, char* to) {
-  const std::string_view text = value.text();
-  StoreAs(to, static_cast<uint32_t>(text.size() << 3 | static_cast<size_t>(value.kind())));
-  to += kPackedHeaderBytes;
-  if (value.has_text()) return CopyPadded(to, text);
+  to = PackHeader(value, to);
+  if (value.has_text()) {
+    if (value.text().size() >= kPackedLong) return CopyPadded(to, value.text());
+    std::memcpy(to, value.text().data(), kPackedLong + 1);
+    return to + value.text().size();
+  }
   StoreAs<uint64_t>(to, value.bits());
   return value.is_null() ? to : to + 8;
 }
 
 /// As PackValue(), for text without padding, and keeping a missing value apart from null.
 inline char* PackPushedValue(const Value& value, char* to) {
-  if (!value.has_text()) {
-    char* const end = PackValue(value, to);
-    if (value.is_missing()) StoreAs(to, kPackedMissing);
-    return end;
+  if (value.has_text()) {
+    to = PackHeader(value, to);
+    return to + value.text().copy(to, value.text().size());
   }
-  const std::string_view text = value.text();
-  StoreAs(to, static_cast<uint32_t>(text.size() << 3 | static_cast<size_t>(value.kind())));
-  return to + kPackedHeaderBytes + text.copy(to + kPackedHeaderBytes, text.size());
+  char* const end = PackValue(value, to);
+  if (value.is_missing()) *to = kPackedMissing;
+  return end;
 }
 
 /// Reads one packed value, as a view, and moves `from` past it.
 inline Value UnpackValue(const char*& from) {
-  const auto header = LoadAs<uint32_t>(from);
+  const char header = *from++;
   const auto kind = static_cast<Kind>(header & 7);
-  const char* const payload = from + kPackedHeaderBytes;
   if (kind >= Kind::kNumberText) {
-    from = payload + (header >> 3);
-    return Value::Text(kind, {payload, header >> 3});
+    size_t size = static_cast<uint8_t>(header) >> 3;
+    if (size == kPackedLong) size = LoadAs<uint32_t>(std::exchange(from, from + 4));
+    return Value::Text(kind, {std::exchange(from, from + size), size});
   }
-  if (kind == Kind::kNull) {
-    from = payload;
-    return header == kPackedMissing ? Value() : Value::Null();
-  }
-  from = payload + 8;
-  return Value::FromBits(kind, LoadAs<uint64_t>(payload));
+  if (kind == Kind::kNull) return header == kPackedMissing ? Value() : Value::Null();
+  return Value::FromBits(kind, LoadAs<uint64_t>(std::exchange(from, from + 8)));
 }
 
 struct Key {
@@ -70,18 +80,36 @@ struct Key {
   /// Seeded anew in each process, so that nobody can choose keys that collide. Never store it.
   uint32_t hash;
 
-  /// Whether `other`, a padded key of as many values, is this one.
+  /// Whether `other`, a padded key of as many values, is this one. A bound on its own size saves
+  /// work.
+  template <size_t MostBytes = SIZE_MAX>
   bool Matches(const char* other) const {
+    using Lane = uint64_t __attribute__((vector_size(16)));
     const auto differ = [&](size_t at) {
-      return (LoadAs<uint64_t>(bytes + at) ^ LoadAs<uint64_t>(other + at)) |
-             (LoadAs<uint64_t>(bytes + at + 8) ^ LoadAs<uint64_t>(other + at + 8));
+      return LoadAs<Lane>(bytes + at) ^ LoadAs<Lane>(other + at);
     };
+    const auto none = [](Lane bits) { return (bits[0] | bits[1]) == 0; };
     const size_t last = size - 16;
-    if (last <= 32) return (differ(0) | differ(std::min<size_t>(16, last)) | differ(last)) == 0;
+    if (MostBytes <= 16) return none(differ(0));
+    if (MostBytes <= 32) return none(differ(0) | differ(last));
+    if (last <= 32) return none(differ(0) | differ(std::min<size_t>(16, last)) | differ(last));
     for (size_t at = 0; at < last; at += 16) {
-      if (differ(at) != 0) return false;
+      if (!none(differ(at))) return false;
     }
-    return differ(last) == 0;
+    return none(differ(last));
+  }
+};
+
+struct Keys : std::span<const Key> {
+  /// Of the longest.
+  size_t most_bytes = 0;
+
+  /// Calls `run` with the least of 16, 32 and SIZE_MAX that bounds the keys, as a constant.
+  template <class Run>
+  void WithBound(const Run& run) const {
+    if (most_bytes <= 16) return run(std::integral_constant<size_t, 16>());
+    if (most_bytes <= 32) return run(std::integral_constant<size_t, 32>());
+    run(std::integral_constant<size_t, SIZE_MAX>());
   }
 };
 
@@ -92,11 +120,11 @@ class KeyBuilder {
   static constexpr size_t kMaxRows = 256;
 
   /// The keys of at most kMaxRows `rows`, valid until the next call.
-  std::span<const Key> Build(std::span<const Value* const> columns, std::span<const uint32_t> rows);
+  Keys Build(std::span<const Value* const> columns, std::span<const uint32_t> rows);
 
  private:
   template <size_t Width>
-  void Pack(std::span<const Value* const, Width> columns, std::span<const uint32_t> rows);
+  size_t Pack(std::span<const Value* const, Width> columns, std::span<const uint32_t> rows);
 
   ByteBuffer bytes_;
   std::array<Key, kMaxRows> keys_;

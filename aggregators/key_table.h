@@ -105,10 +105,10 @@ class KeyTable {
   };
 
   /// FindOrAdd() for a KeyBuilder's keys, in order, into `entries`. `target(i)` gives the Target of
-  /// key i. `prefetch` pays for tables beyond the L1 cache. Returns how many keys were new.
+  /// key i. `prefetch` pays for tables beyond the L2 cache. Returns how many keys were new.
   template <class TargetOf>
-  static size_t FindOrAddAll(std::span<const Key> keys, size_t payload_bytes, bool prefetch,
-                             const TargetOf& target, char** entries);
+  static size_t FindOrAddAll(Keys keys, size_t payload_bytes, bool prefetch, const TargetOf& target,
+                             char** entries);
 
  private:
   char* Add(HashIndex::Slot& slot, const Key& key, Place place, size_t payload_bytes, Arena& arena);
@@ -117,35 +117,39 @@ class KeyTable {
   ArenaVector<Item> items_;
 };
 
-// Most keys are in their first slot. Those are found in a loop without a branch to mispredict, so
-// its waits for memory overlap; the others are put aside for a second loop.
+// Most keys are in their first slot. Those are found in loops without a branch to mispredict, so
+// their waits for memory overlap; the others are put aside for a last loop.
 template <class TargetOf>
-size_t KeyTable::FindOrAddAll(std::span<const Key> keys, size_t payload_bytes, bool prefetch,
+size_t KeyTable::FindOrAddAll(Keys keys, size_t payload_bytes, bool prefetch,
                               const TargetOf& target, char** entries) {
-  const auto home = [&](size_t at) -> const HashIndex::Slot& {
-    return target(at).table.index_.Home(keys[at].hash);
-  };
-  // The key in the first slot if its hash fits, else the key itself, which is safe to read.
-  const auto candidate = [&](size_t at, HashIndex::Slot slot) {
-    const uintptr_t fits = uintptr_t{0} - static_cast<uintptr_t>(slot.MayHold(keys[at].hash));
+  // The key in each first slot if its hash fits; else the key itself, which is safe to read.
+  std::array<const char*, KeyBuilder::kMaxRows> candidates;
+  for (size_t at = 0; prefetch && at < keys.size(); ++at) {
+    __builtin_prefetch(&target(at).table.index_.Home(keys[at].hash));
+  }
+  for (size_t at = 0; at < keys.size(); ++at) {
+    const Key key = keys[at];
+    const HashIndex::Slot slot = target(at).table.index_.Home(key.hash);
+    const uintptr_t fits = uintptr_t{0} - static_cast<uintptr_t>(slot.MayHold(key.hash));
     const uintptr_t stored = std::bit_cast<uintptr_t>(slot.get<char>()) + payload_bytes;
-    return std::bit_cast<const char*>((stored & fits) |
-                                      (std::bit_cast<uintptr_t>(keys[at].bytes) & ~fits));
-  };
-  if (prefetch) {
-    for (size_t at = 0; at < keys.size(); ++at) __builtin_prefetch(&home(at));
-    for (size_t at = 0; at < keys.size(); ++at) __builtin_prefetch(candidate(at, home(at)));
+    candidates[at] =
+        std::bit_cast<const char*>((stored & fits) | (std::bit_cast<uintptr_t>(key.bytes) & ~fits));
+    __builtin_prefetch(candidates[at]);
   }
   std::array<uint32_t, KeyBuilder::kMaxRows> others;
   size_t other_count = 0;
-  for (size_t at = 0; at < keys.size(); ++at) {
-    const HashIndex::Slot slot = home(at);
-    const int found = static_cast<int>(slot.MayHold(keys[at].hash)) &
-                      static_cast<int>(keys[at].Matches(candidate(at, slot)));
-    entries[at] = slot.get<char>();
-    others[other_count] = static_cast<uint32_t>(at);
-    other_count += static_cast<size_t>(1 - found);
-  }
+  keys.WithBound([&](auto bound) {
+    size_t count = 0;
+    for (size_t at = 0; at < keys.size(); ++at) {
+      const Key key = keys[at];
+      const char* const candidate = candidates[at];
+      entries[at] = std::bit_cast<char*>(std::bit_cast<uintptr_t>(candidate) - payload_bytes);
+      others[count] = static_cast<uint32_t>(at);
+      count += static_cast<size_t>(candidate == key.bytes) |
+               static_cast<size_t>(!key.Matches<bound()>(candidate));
+    }
+    other_count = count;
+  });
   size_t added = 0;
   for (const uint32_t at : std::span(others.data(), other_count)) {
     const Target where = target(at);

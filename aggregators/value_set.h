@@ -27,7 +27,7 @@ void AddToValueSets(const FoldBatch& batch, bool skip_nulls, size_t payload_byte
       });
       rows = {kept.begin(), end};
     }
-    const std::span<const Key> keys = builder.Build({batch.operands.data(), 1}, rows);
+    const Keys keys = builder.Build({batch.operands.data(), 1}, rows);
     const auto target = [&](size_t at) {
       const uint32_t row = rows[at];
       return KeyTable::Target{batch.state<ValueSet>(row).own, *batch.arenas[row],

@@ -10,6 +10,8 @@
 namespace weir {
 namespace {
 
+constexpr size_t kUsualRowBytes = 4096;
+
 // Without a branch, since empty cells come at random.
 Value CellValue(std::string_view text) {
   return Value::Text(
@@ -25,7 +27,8 @@ std::optional<size_t> CsvDecoder::Decode(std::string_view text, size_t begin, si
   events_ = &events;
   size_t position = begin;
   while (position < stop) {
-    IndexCsv(text, position, format.delimiter, index_);
+    // The text may go on far beyond `stop`, in search of a closing quote.
+    IndexCsv(text.substr(0, stop + kUsualRowBytes), position, format.delimiter, index_);
     position = AddIndexedRows(stop);
     if (position >= stop) break;
     row_.Read(text, position, format.delimiter, last);

@@ -1,4 +1,4 @@
-#include <cstring>
+#include <algorithm>
 #include <utility>
 
 #include "engine/common/limits.h"
@@ -20,7 +20,8 @@ class LineFramer final : public Framer {
       skipping_ = line_end == std::string_view::npos;
       return {skipping_ ? text.size() : line_end + 1};
     }
-    const size_t size = last ? text.size() : WholeRows(text);
+    size_t size = last && text.size() <= kLargestFrameBytes ? text.size() : WholeRows(text, last);
+    if (size == 0 && last) size = text.size();
     // One more for the CR of a line end whose LF has not come yet.
     if (size > 0 || text.size() <= kMaxEventBytes + 1) return {size, format_};
     skipping_ = true;
@@ -32,19 +33,28 @@ class LineFramer final : public Framer {
   }
 
  private:
-  size_t WholeRows(std::string_view text) {
-    if (format_->syntax != Syntax::kCsv || text.find('"') == std::string_view::npos) {
-      const void* const line_end = memrchr(text.data(), '\n', text.size());
-      return line_end == nullptr
-                 ? 0
-                 : static_cast<size_t>(static_cast<const char*>(line_end) - text.data()) + 1;
+  // Much text can pile up behind an open quote, or before the framing is known. It leaves in
+  // frames of about this size, since a block's columns are larger than its text.
+  static constexpr size_t kLargestFrameBytes = size_t{4} << 20;
+
+  size_t WholeRows(std::string_view text, bool last) {
+    const std::string_view front = text.substr(0, kLargestFrameBytes);
+    if (format_->syntax != Syntax::kCsv) {
+      const size_t line_end = front.rfind('\n');
+      return (line_end == std::string_view::npos ? text.find('\n') : line_end) + 1;
     }
-    for (size_t end = 0;; end = row_.end) {
-      IndexCsv(text, end, format_->delimiter, index_);
-      end = static_cast<uint32_t>(index_.ends[index_.count] + 1);
-      row_.Read(text, end, format_->delimiter, /*last=*/false);
-      if (row_.status == CsvRow::Status::kUnfinished) return end;
+    size_t end = 0;
+    for (; end < front.size(); end = row_.end) {
+      if (front.find('"', end) == std::string_view::npos) {
+        end = std::max(end, front.rfind('\n') + 1);
+      } else {
+        IndexCsv(front, end, format_->delimiter, index_);
+        end = static_cast<uint32_t>(index_.ends[index_.count] + 1);
+      }
+      row_.Read(text, end, format_->delimiter, last);
+      if (row_.status == CsvRow::Status::kUnfinished) break;
     }
+    return end;
   }
 
   const std::shared_ptr<const Format> format_;

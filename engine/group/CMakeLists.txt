@@ -13,10 +13,12 @@ target_sources(weir PRIVATE
   folder.cc
   lateness.cc
   machine.cc
+  marks.cc
   merge.cc
   outlet.cc
   plan.cc
   producer.cc
+  reject_list.cc
   row_plan.cc
   scope.cc
   selector.cc

@@ -3,45 +3,13 @@
 
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
-#include "engine/decode/scan.h"
 #include "engine/group/jobs.h"
+#include "engine/group/marks.h"
+#include "engine/group/reject_list.h"
 #include "scheduler/stopwatch.h"
 
 namespace weir {
 namespace {
-
-// Its line counts from the start of its block.
-struct PlacedReject {
-  size_t offset;
-  Reject reject;
-};
-
-// Counts a batch's lines up to ascending offsets.
-class LineCounter {
- public:
-  explicit LineCounter(const Batch& batch) : batch_(batch), counted_(batch.text_begin) {}
-
-  uint64_t Before(size_t offset) {
-    const std::string_view text = batch_.text.view();
-    offset = std::clamp(offset, counted_, std::max(counted_, text.size()));
-    if (batch_.format->syntax == Syntax::kValues) {
-      for (; counted_ < offset; ++lines_) {
-        const char* at = text.data() + counted_;
-        for (size_t field = 0; field < batch_.plan.events.fields.size(); ++field) UnpackValue(at);
-        counted_ = static_cast<size_t>(at + 1 - text.data());
-      }
-    } else if (offset > counted_) {
-      lines_ += CountLineEnds(text.substr(counted_, offset - counted_));
-      counted_ = offset;
-    }
-    return lines_;
-  }
-
- private:
-  const Batch& batch_;
-  size_t counted_;
-  uint64_t lines_ = 0;
-};
 
 class DeliveryJob final : public ClosingJob {
  public:
@@ -64,12 +32,12 @@ class DeliveryJob final : public ClosingJob {
     if (by_key_) worker.folder.ShareByKey(*batch_, machine_.workers.size());
     seconds_.key += stopwatch.Lap();
 
-    rejects_.clear();
-    PlaceFaults(batch_->events.faults, rejects_);
+    rejects_ = RejectList(batch_->events.faults, *batch_, origin_.name);
     lines_ = batch_->events.lines + delivery_.block.skipped_lines;
     filtered_ = batch_->filtered;
     NoteBreakage();
-    MarkWindows();
+    marks_ = delivery_.marks;
+    MarkWindows(*batch_, delivery_.block.input_offset, marks_);
     shares_.resize(by_key_ ? machine_.workers.size() : 1);
   }
 
@@ -111,15 +79,16 @@ class DeliveryJob final : public ClosingJob {
     Stopwatch stopwatch;
     Outlet& outlet = machine_.outlet;
     if (batch_ != nullptr) GiveBatchBack();
-    const std::vector<Reject> rejects = TakeRejects();
+    for (Share& share : shares_) rejects_.Merge(std::move(share.late));
+    const std::vector<Reject> rejects = rejects_.Take(origin_.lines);
     outlet.Count([&](Counters& counters) {
       Count(rejects, counters);
       counters.seconds.serial += stopwatch.Lap();
     });
     WEIR_RETURN_IF_ERROR(outlet.SendRejects(rejects));
-    if (!status_.ok())
-      return absl::Status(status_.code(),
-                          Concat(origin_.name, ": ", Position(), status_.message()));
+    if (!status_.ok()) {
+      return {status_.code(), Concat(origin_.name, ": ", Position(), status_.message())};
+    }
     origin_.lines += lines_;
     outlet.SendWarnings(/*enough_seen=*/false);
     if (plan_.closing == Closing::kClock && origin_.live) outlet.ExpectPartialRows();
@@ -132,7 +101,7 @@ class DeliveryJob final : public ClosingJob {
   struct Share {
     uint64_t grouped = 0;
     WindowIndex last_epoch = kBeforeAllWindows;
-    std::vector<PlacedReject> late;
+    RejectList late;
     StageSeconds seconds;
   };
 
@@ -174,19 +143,6 @@ class DeliveryJob final : public ClosingJob {
     return true;
   }
 
-  void PlaceFaults(std::vector<Fault>& faults, std::vector<PlacedReject>& placed) const {
-    std::stable_sort(faults.begin(), faults.end(), [](const Fault& left, const Fault& right) {
-      return left.offset < right.offset;
-    });
-    LineCounter lines(*batch_);
-    for (Fault& fault : faults) {
-      placed.push_back(
-          {fault.offset,
-           {fault.reason, std::move(fault.message), origin_.name,
-            lines.Before(fault.offset) + 1 - fault.lines_back, std::move(fault.event)}});
-    }
-  }
-
   void NoteBreakage() {
     const bool in_events = batch_->events.breakage.has_value();
     const std::optional<Breakage>& breakage =
@@ -194,43 +150,14 @@ class DeliveryJob final : public ClosingJob {
     if (!breakage) return;
     status_ = absl::DataLossError(breakage->message);
     broken_at_ = delivery_.block.input_offset + breakage->offset;
-    lines_ = LineCounter(*batch_).Before(breakage->offset) +
-             (in_events ? 0 : delivery_.block.skipped_lines);
+    lines_ =
+        LinesBefore(*batch_, breakage->offset) + (in_events ? 0 : delivery_.block.skipped_lines);
   }
 
   std::string Position() const {
     return broken_at_
                ? Concat("line ", origin_.lines + lines_ + 1, ", byte ", *broken_at_ + 1, ": ")
                : "";
-  }
-
-  // Finds the last window of the events before each mark, with one more mark for the block's end.
-  void MarkWindows() {
-    marks_ = delivery_.marks;
-    marks_.push_back({std::nullopt, UINT64_MAX});
-    const Batch& batch = *batch_;
-    if (batch.rows.empty()) return;
-    if (marks_.size() == 1 && !plan_.events.where) {
-      marks_[0].last_window = plan_.events.time ? plan_.grid.LastWindowAt(batch.span.latest) : 0;
-      return;
-    }
-    Millis latest = kDistantPast;
-    Millis pane_end = kDistantPast + 1;
-    WindowIndex last_window = kBeforeAllWindows;
-    auto row = batch.rows.begin();
-    for (Mark& mark : marks_) {
-      for (; row != batch.rows.end() &&
-             delivery_.block.input_offset + batch.events.extents()[*row].begin < mark.offset;
-           ++row) {
-        latest = std::max(latest, plan_.events.time ? batch.times[*row] : 0);
-      }
-      if (latest >= pane_end) {
-        const WindowGrid::Pane pane = plan_.grid.PaneAt(latest);
-        pane_end = pane.end;
-        last_window = plan_.grid.LastWindow(pane.index);
-      }
-      mark.last_window = last_window;
-    }
   }
 
   void AwaitWindows() {
@@ -251,7 +178,7 @@ class DeliveryJob final : public ClosingJob {
       std::vector<Fault> late;
       const LatenessCheck::Result result =
           worker.lateness.Run(*batch_, rows, latest_before_, delivery_.now, setting, late);
-      PlaceFaults(late, share.late);
+      share.late = RejectList(late, *batch_, origin_.name);
       rows = result.rows;
       share.last_epoch = result.last_epoch;
     }
@@ -261,25 +188,6 @@ class DeliveryJob final : public ClosingJob {
 
   void GiveBatchBack() { machine_.worker(worker_).batches.Give(std::move(batch_)); }
 
-  std::vector<Reject> TakeRejects() {
-    for (Share& share : shares_) {
-      const auto middle =
-          rejects_.insert(rejects_.end(), std::make_move_iterator(share.late.begin()),
-                          std::make_move_iterator(share.late.end()));
-      std::inplace_merge(rejects_.begin(), middle, rejects_.end(),
-                         [](const PlacedReject& left, const PlacedReject& right) {
-                           return left.offset < right.offset;
-                         });
-    }
-    std::vector<Reject> rejects;
-    rejects.reserve(rejects_.size());
-    for (PlacedReject& placed : rejects_) {
-      placed.reject.line += origin_.lines;
-      rejects.push_back(std::move(placed.reject));
-    }
-    return rejects;
-  }
-
   void Count(const std::vector<Reject>& rejects, Counters& counters) const {
     for (size_t index = 0; index < shares_.size(); ++index) {
       counters.grouped += shares_[index].grouped;
@@ -287,8 +195,9 @@ class DeliveryJob final : public ClosingJob {
           shares_[index].grouped;
       AddSeconds(counters.seconds, shares_[index].seconds);
     }
-    for (const Reject& reject : rejects)
+    for (const Reject& reject : rejects) {
       ++counters.rejected_by_reason[static_cast<size_t>(reject.reason)];
+    }
     counters.rejected += rejects.size();
     counters.filtered += filtered_;
     counters.events = counters.grouped + counters.filtered + counters.rejected;
@@ -310,7 +219,7 @@ class DeliveryJob final : public ClosingJob {
   RangeResult range_;
   absl::Status status_;
   std::optional<uint64_t> broken_at_;
-  std::vector<PlacedReject> rejects_;
+  RejectList rejects_;
   std::vector<Mark> marks_;
   uint64_t lines_ = 0;
   uint64_t bytes_ = 0;
@@ -328,8 +237,9 @@ class DeliveryJob final : public ClosingJob {
 }  // namespace
 
 uint64_t SubmitDelivery(Machine& machine, Delivery delivery) {
-  if (delivery.origin->source != nullptr)
+  if (delivery.origin->source != nullptr) {
     machine.window_clock.watermarks().Hold(*delivery.origin->source);
+  }
   const size_t bytes = delivery.block.text.size();
   return machine.dispatcher.Submit(std::make_unique<DeliveryJob>(machine, std::move(delivery)),
                                    bytes);

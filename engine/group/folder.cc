@@ -7,8 +7,7 @@
 namespace weir {
 namespace {
 
-// Fewer stay in the L1 cache.
-constexpr size_t kPrefetchFromGroups = 512;
+// The slots of a smaller table stay in the cache.
 constexpr size_t kLargeTableGroups = 4096;
 
 }  // namespace
@@ -24,7 +23,7 @@ void Folder::ShareByKey(Batch& batch, size_t workers) {
   batch.shares.resize(workers);
   for (std::vector<uint32_t>& share : batch.shares) share.clear();
   ForEachKeyBatch(batch.rows, [&](std::span<const uint32_t> rows) {
-    const std::span<const Key> keys = keys_.Build(key_columns_, rows);
+    const Keys keys = keys_.Build(key_columns_, rows);
     for (size_t at = 0; at < rows.size(); ++at) {
       batch.shares[(StableHash(keys[at]) >> 32) * workers >> 32].push_back(rows[at]);
     }
@@ -36,9 +35,12 @@ void Folder::Fold(Batch& batch, std::span<const uint32_t> rows, const Setting& s
   SetKeyColumns(batch);
   row_groups_.resize(std::max(row_groups_.size(), batch.events.size()));
   row_arenas_.resize(row_groups_.size());
+  if (rows.empty()) return;
   Stopwatch stopwatch;
+  Table* const only = OnlyTable(batch, setting);
+  row_tables_.fill(only);
   ForEachKeyBatch(rows, [&](std::span<const uint32_t> some) {
-    FindTables(batch, some, setting);
+    if (only == nullptr) FindTables(batch, some, setting);
     FindGroups(some, setting.first_place);
     seconds.key += stopwatch.Lap();
     FoldAggregations(batch, some, setting.first_place);
@@ -46,12 +48,16 @@ void Folder::Fold(Batch& batch, std::span<const uint32_t> rows, const Setting& s
   });
 }
 
+// The table of all the batch's rows, if they have one.
+Table* Folder::OnlyTable(const Batch& batch, const Setting& setting) {
+  if (!plan_.events.time) return &TableFor(setting.pane, setting.first_open);
+  const WindowGrid::Pane pane = plan_.grid.PaneAt(batch.span.earliest);
+  if (batch.span.latest >= pane.end || setting.first_open_by_row != nullptr) return nullptr;
+  return &TableFor(pane.index, setting.first_open);
+}
+
 void Folder::FindTables(const Batch& batch, std::span<const uint32_t> rows,
                         const Setting& setting) {
-  if (!plan_.events.time) {
-    std::fill_n(row_tables_.begin(), rows.size(), &TableFor(setting.pane, setting.first_open));
-    return;
-  }
   const Millis* const times = batch.times.data();
   if (setting.first_open_by_row != nullptr) {
     for (size_t at = 0; at < rows.size(); ++at) {
@@ -113,7 +119,7 @@ void Folder::FindGroups(std::span<const uint32_t> rows, Place first_place) {
   const auto target = [&](size_t at) {
     return KeyTable::Target{tables[at]->groups, tables[at]->arena, first_place + rows[at]};
   };
-  const bool large = groups() >= kPrefetchFromGroups;
+  const bool large = tables[0]->groups.size() >= kLargeTableGroups;
   const size_t added = KeyTable::FindOrAddAll(keys_.Build(key_columns_, rows), plan_.state_bytes,
                                               large, target, found.data());
   groups_.store(groups() + added, std::memory_order_relaxed);

@@ -57,6 +57,7 @@ class Folder {
   };
 
   void SetKeyColumns(Batch& batch);
+  Table* OnlyTable(const Batch& batch, const Setting& setting);
   void FindTables(const Batch& batch, std::span<const uint32_t> rows, const Setting& setting);
   const Route& RouteFor(Millis time, WindowIndex first_open);
   Table& TableFor(PaneIndex pane, WindowIndex first_open);

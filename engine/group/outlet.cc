@@ -91,6 +91,10 @@ void Outlet::Acknowledge(Origin& origin, WindowIndex before) {
 }
 
 absl::Status Outlet::Emit(const Release& release) {
+  // A quiet feed's empty windows come before any of its events.
+  if (plan_.closing == Closing::kClock && plan_.spec.fill && release.before != kAfterAllWindows) {
+    ExpectPartialRows();
+  }
   Emitter::Report report;
   const absl::Status status = emitter_.Emit(backlog_, release, report);
   Count([&](Counters& counters) {
