@@ -12,6 +12,8 @@
 #include "engine/common/limits.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "engine/decode/json_reader.h"
+#include "engine/decode/json_scalars.h"
 
 namespace weir {
 namespace {
@@ -65,6 +67,27 @@ absl::Status SettleKeys(YamlNode& map) {
     }
   }
   return absl::OkStatus();
+}
+
+// JSON spells a character past U+FFFF as two escapes, which YAML refuses.
+std::string WithoutSurrogateEscapes(std::string_view text) {
+  Arena arena;
+  const auto at_surrogate = [&text](size_t at) {
+    const std::string_view start = text.substr(at, 4);
+    return (start.starts_with("\\ud") || start.starts_with("\\uD")) && start.back() >= '8';
+  };
+  if (text.find("\\u") == text.npos || JsonReader().Read(arena.Copy(text)) != JsonFault::kNone) {
+    return std::string(text);
+  }
+  std::string plain;
+  while (!text.empty()) {
+    size_t run = 0;
+    while (at_surrogate(run)) run += 6;
+    const std::string_view next = text.substr(0, run > 0 ? run : (text[0] == '\\' ? 2 : 1));
+    plain += run > 0 ? Unescape(arena.Copy(next), arena) : next;
+    text.remove_prefix(next.size());
+  }
+  return plain;
 }
 
 // Builds the tree from libyaml's events, so that limits hold before memory is spent.
@@ -240,7 +263,7 @@ absl::StatusOr<YamlNode> ParseYaml(std::string_view text, std::string_view name)
   if (text.size() > kMaxSourceBytes) {
     return UsageError(name, ":1:1: larger than ", kMaxSourceBytes >> 20, " MiB");
   }
-  return TreeReader(text, name).ReadDocument();
+  return TreeReader(WithoutSurrogateEscapes(text), name).ReadDocument();
 }
 
 }  // namespace weir
