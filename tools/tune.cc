@@ -36,7 +36,7 @@ measure::SweepPlan PlanSweep(const TimingRequest& timing, const measure::WorkerS
   if (!config.Has("shard") && config.options.merge) {
     plan.shards = {ShardMode::kBalanced, ShardMode::kRoundRobin, ShardMode::kKey};
   }
-  for (const size_t bytes : {32 * kKiB, 128 * kKiB, 512 * kKiB, 2048 * kKiB}) {
+  for (const size_t bytes : {64 * kKiB, 256 * kKiB, 1024 * kKiB, 4096 * kKiB}) {
     if (!config.Has("block-size") && bytes != given.block_bytes) plan.block_bytes.push_back(bytes);
   }
   return plan;
@@ -55,8 +55,10 @@ absl::StatusOr<int> RunTune(TuneRequest& request) {
   int runs = 0;
   const auto run = [&](const measure::WorkerSetting& setting) {
     ShowProgress(Concat("run ", ++runs, ": ", setting.Flags()));
-    return job.Run(setting,
-                   [&](Engine& engine) { return sample.Feed(engine, timing.config.input); });
+    auto trial =
+        job.Run(setting, [&](Engine& engine) { return sample.Feed(engine, timing.config.input); });
+    if (trial.ok()) sample.DiscountCutEvent(trial->counters);
+    return trial;
   };
   auto results = measure::Sweep(PlanSweep(timing, job.setting()), run);
   EndProgress();

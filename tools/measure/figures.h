@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -12,11 +13,11 @@ namespace weir::measure {
 
 /// Three digits and a decimal prefix, for a unit to follow: `12.3 M`, `950 `.
 std::string Prefixed(double amount);
-/// The same for a word to follow: `12.3 M `, `950 `.
+/// The same for a word to follow: `12.3 M `, `9500 `.
 template <class Number>
 std::string Counted(Number amount) {
-  const std::string text = Prefixed(static_cast<double>(amount));
-  return text.ends_with(' ') ? text : text + ' ';
+  const auto count = static_cast<double>(amount);
+  return (count < 10'000 ? std::to_string(std::llround(count)) : Prefixed(count)) + ' ';
 }
 /// As a flag takes it: `128KiB`, `2MiB`, `1000`.
 std::string ByteSize(size_t bytes);

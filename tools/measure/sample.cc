@@ -80,6 +80,14 @@ absl::StatusOr<Sample> Sample::Generate(const EventShape& shape, uint64_t events
   return sample;
 }
 
+void Sample::DiscountCutEvent(Counters& counters) const {
+  uint64_t& broken = counters.rejected_by_reason[static_cast<size_t>(Reason::kSyntax)];
+  if (!cut_ || broken == 0) return;
+  --broken;
+  --counters.rejected;
+  --counters.events;
+}
+
 absl::Status Sample::Feed(Engine& engine, const InputSpec& input) const {
   std::vector<Producer> producers;
   for (const Part& part : parts_) {

@@ -25,6 +25,9 @@ class Sample {
   /// Pushes it into the engine, and closes that.
   absl::Status Feed(Engine& engine, const InputSpec& input) const;
 
+  /// Takes the event in which the sample ends, if that was rejected, out of a run's counters.
+  void DiscountCutEvent(Counters& counters) const;
+
   /// How long Take() waited for disks and pipes.
   double wait_seconds() const { return wait_seconds_; }
 
