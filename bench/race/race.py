@@ -8,8 +8,10 @@ import functools
 import math
 import sys
 import tempfile
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import aggregations
 import answers
 import peers
 import report
@@ -36,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("names", nargs="*", default=["main"], help="sets or workloads (default: main)")
+    add("names", nargs="*", help="sets or workloads (default: main)")
     add("--weir", default="build/weir", help="the binary (default: %(default)s)")
     add("--samples", type=Path, help="the folder that holds the files of the set `samples`")
     add("--scale", type=float, default=1.0, help="input size; 1 is 0.5 to 1.2 GB a file")
@@ -48,16 +50,22 @@ def parse_arguments() -> argparse.Namespace:
     add("--svg", type=Path, help="likewise the chart")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--scaling", action="store_true", help="run only weir, with 1, 2 and 8 workers")
+    mode("--aggregations", action="store_true", help="race DuckDB on the named ops, or on all")
+    mode("--adverity", action="store_true", help="time `weir aggregate` against `weir group`")
     mode("--peers-only", action="store_true", help="leave weir out")
     return parser.parse_args()
 
 
-def chosen(names: list[str]) -> list[Workload]:
-    known = SETS | {w.name: (w,) for workloads in SETS.values() for w in workloads}
+def checked(names: list[str], known: Collection[str]) -> list[str]:
     for name in names:
         if name not in known:
-            raise SystemExit(f"{name}: no such set or workload; --help lists them")
-    return [w for name in names for w in known[name]]
+            raise SystemExit(f"{name}: not one of {', '.join(known)}")
+    return names
+
+
+def chosen(names: list[str]) -> list[Workload]:
+    known = SETS | {w.name: (w,) for workloads in SETS.values() for w in workloads}
+    return [w for name in checked(names or ["main"], known) for w in known[name]]
 
 
 def race(
@@ -83,17 +91,26 @@ def write_reports(args: argparse.Namespace, results: list[report.Result]) -> Non
         args.svg.write_text(report.chart(results))
 
 
-def run_races(args: argparse.Namespace, storage: Storage) -> bool:
+def races(args: argparse.Namespace, storage: Storage) -> Iterator[tuple[report.Result, list[str]]]:
+    if args.aggregations:
+        for name in checked(args.names, aggregations.PAIRS) or aggregations.PAIRS:
+            yield aggregations.race(args.weir, name, storage, args.runs)
+        return
     engines = dict(peers.PEERS)
     if not args.peers_only:
         engines[report.WEIR] = functools.partial(weir.run, args.weir)
-    workloads = chosen(args.names)
-    print(report.race_head(list(engines)))
-    results, wrong = [], []
-    for w in workloads:
-        result, mistaken = race(w, w.data.make(storage), engines, args.runs)
+    for w in chosen(args.names):
+        yield race(w, w.data.make(storage), engines, args.runs)
+
+
+def run_races(args: argparse.Namespace, storage: Storage) -> bool:
+    results: list[report.Result] = []
+    wrong = []
+    for result, mistaken in races(args, storage):
+        if not results:
+            print(report.race_head(list(result.seconds)))
         results.append(result)
-        wrong += [f"{w.name}/{name}" for name in mistaken]
+        wrong += [f"{result.workload}/{name}" for name in mistaken]
         print(report.race_row(result), flush=True)
     print(f"\nWRONG ANSWERS: {', '.join(wrong)}" if wrong else "\nall answers agree")
     if wrong or args.peers_only:
@@ -109,6 +126,9 @@ def main() -> int:
     storage.folder.mkdir(parents=True, exist_ok=True)
     if not args.peers_only and not Path(args.weir).is_file():
         raise SystemExit(f"{args.weir}: no such file; build weir, or name it with --weir")
+    if args.adverity:
+        print(aggregations.adverity_against_group(args.weir, storage, args.runs))
+        return 0
     if args.scaling:
         print(scaling.HEAD)
         for w in chosen(args.names):
