@@ -55,6 +55,7 @@ Block Splitter::Take(Frame frame) {
   }
   // The block keeps the buffer if it fills most of it, and the rest moves to a new one.
   if (frame.size >= pending_.capacity() / 4) {
+    if (buffers_ != nullptr) block.text = buffers_->Take(frame.size);
     block.text.Reserve(pending_.size() + kPadding);
     block.text.Append(pending_.view().substr(frame.size));
     block.text.swap(pending_);

@@ -10,6 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "engine/decode/block.h"
+#include "engine/decode/buffer_pool.h"
 #include "engine/decode/field_path.h"
 #include "engine/decode/framer.h"
 #include "weir/spec.h"
@@ -26,9 +27,10 @@ class Splitter {
     kEndOfInput,
   };
 
-  /// `fields` outlives this.
-  Splitter(std::string name, InputSpec spec, std::span<const FieldPath> fields)
-      : name_(std::move(name)), spec_(std::move(spec)), fields_(fields) {}
+  /// `fields` and `buffers`, which is optional, outlive this.
+  Splitter(std::string name, InputSpec spec, std::span<const FieldPath> fields,
+           BufferPool* buffers = nullptr)
+      : name_(std::move(name)), spec_(std::move(spec)), fields_(fields), buffers_(buffers) {}
 
   /// For an input whose framing is known, and need not be sniffed.
   void SetFramer(std::unique_ptr<Framer> framer) { framer_ = std::move(framer); }
@@ -69,6 +71,7 @@ class Splitter {
   const std::string name_;
   const InputSpec spec_;
   const std::span<const FieldPath> fields_;
+  BufferPool* const buffers_;
   std::unique_ptr<Framer> framer_;
   ByteBuffer pending_;
   uint64_t offset_ = 0;

@@ -125,7 +125,7 @@ class DeliveryJob final : public ClosingJob {
     Block& block = delivery_.block;
     static const Format* const no_events = new Format();
     batch.format = block.format != nullptr ? block.format.get() : no_events;
-    batch.text = std::exchange(block.text, {});
+    machine_.buffers.Give(std::exchange(batch.text, std::exchange(block.text, {})));
     bytes_ = batch.text.size() + block.skipped_bytes;
     batch.events.faults = std::move(block.faults);
     decoder.Decode(batch.text, 0, *batch.format, batch.events);

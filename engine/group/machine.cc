@@ -5,6 +5,12 @@
 #include <utility>
 
 namespace weir {
+namespace {
+
+// As many as the dispatcher lets queue.
+constexpr size_t kSpareBuffersForEachThread = 20;
+
+}  // namespace
 
 Machine::Machine(std::unique_ptr<const Plan> job_plan, EngineOptions job_options, Ports ports)
     : plan(std::move(job_plan)),
@@ -13,6 +19,8 @@ Machine::Machine(std::unique_ptr<const Plan> job_plan, EngineOptions job_options
       pool(std::min(options.workers, AvailableCpus()), options.arena),
       window_clock(*plan, start),
       advisor(*plan),
+      buffers(options.block_bytes,
+              kSpareBuffersForEachThread * static_cast<size_t>(pool.threads())),
       outlet(*plan, options, std::move(ports), pool, dispatcher, advisor),
       dispatcher(pool,
                  {options.workers, options.shard == ShardMode::kRoundRobin, options.block_bytes}) {

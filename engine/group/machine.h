@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/decode/buffer_pool.h"
 #include "engine/group/advisor.h"
 #include "engine/group/outlet.h"
 #include "engine/group/plan.h"
@@ -28,6 +29,7 @@ struct Machine {
   ThreadPool pool;
   WindowClock window_clock;
   Advisor advisor;
+  BufferPool buffers;
   std::vector<std::unique_ptr<Worker>> workers;
   /// For Job::Admit().
   Place next_place = 1;

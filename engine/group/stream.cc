@@ -36,7 +36,7 @@ Producer::Stream::Stream(std::shared_ptr<Engine::Core> core, const ProducerOptio
       machine_(core_->machine()),
       origin_(std::make_shared<Origin>(Origin{options.name, options.live})),
       input_(options.input),
-      splitter_(options.name, options.input, machine_.plan->events.fields),
+      splitter_(options.name, options.input, machine_.plan->events.fields, &machine_.buffers),
       now_(machine_.Now()) {
   WindowClock& clock = machine_.window_clock;
   if (machine_.plan->closing == Closing::kWatermarks) {
