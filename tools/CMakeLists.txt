@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(weir_command
   command_line.cc
   console.cc
+  cpu_targets.cc
   error_port.cc
   job_flags.cc
   live_flags.cc
@@ -27,7 +28,10 @@ set_target_properties(weir_command PROPERTIES
   OUTPUT_NAME weir RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(weir_command PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(weir_command PRIVATE
-  weir::weir weir::connectors absl::str_format absl::strings CLI11::CLI11 Threads::Threads)
+  weir::weir weir::connectors absl::str_format absl::strings CLI11::CLI11 hwy::hwy
+  Threads::Threads)
+# Each shared library that is loaded adds to every run.
+target_link_options(weir_command PRIVATE LINKER:--as-needed)
 # CLI11 is large, and runs once.
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_OPTIONS -O1 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
