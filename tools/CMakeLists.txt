@@ -27,11 +27,18 @@ add_executable(weir_command
 set_target_properties(weir_command PROPERTIES
   OUTPUT_NAME weir RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(weir_command PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(weir_command PRIVATE
-  weir::weir weir::connectors absl::str_format absl::strings CLI11::CLI11 hwy::hwy
-  Threads::Threads)
-# Each shared library that is loaded adds to every run.
+
+# Each shared library that is loaded adds to every run, and Debian's abseil is twenty of them. So
+# the command takes its archives where there are any, unless another library loads abseil anyway.
+set(core weir::weir)
+file(GLOB absl_archives ${absl_DIR}/../../libabsl_*.a)
+if(absl_archives AND NOT WEIR_LIBRARIES_LIBRARIES MATCHES absl)
+  set(core "$<LINK_GROUP:RESCAN,weir,${absl_archives}>")
+endif()
 target_link_options(weir_command PRIVATE LINKER:--as-needed)
+target_link_libraries(weir_command PRIVATE
+  weir::connectors "${core}" absl::str_format absl::strings CLI11::CLI11 hwy::hwy Threads::Threads)
+
 # CLI11 is large, and runs once.
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_OPTIONS -O1 COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
