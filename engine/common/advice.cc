@@ -48,7 +48,7 @@ bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC
 std::string DidYouMean(std::string_view typed, std::span<const std::string> known) {
   const std::string wanted = Folded(typed);
   const std::string* nearest = nullptr;
-  size_t least = std::max<size_t>(1, (wanted.size() + 1) / 3) + 1;
+  size_t least = (wanted.size() + 1) / 3 + 1;
   for (const std::string& name : known) {
     const std::string folded = Folded(name);
     const size_t distance = folded.ends_with("." + wanted) ? 1 : EditDistance(wanted, folded);
@@ -73,7 +73,8 @@ std::string PointAt(std::string_view source, size_t offset) {
   std::replace_if(
       line.begin(), line.end(), [](unsigned char byte) { return absl::ascii_iscntrl(byte); }, ' ');
   const std::string_view before = source.substr(begin, offset - begin);
-  const auto column = static_cast<size_t>(std::count_if(before.begin(), before.end(), StartsCharacter));
+  const auto column =
+      static_cast<size_t>(std::count_if(before.begin(), before.end(), StartsCharacter));
   return absl::StrCat("\n  ", line, "\n  ", std::string(column, ' '), "^");
 }
 

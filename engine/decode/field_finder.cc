@@ -3,6 +3,16 @@
 #include <utility>
 
 namespace weir {
+namespace {
+
+// Rules out nearly every other member without comparing their names.
+bool MayStartWith(std::string_view name, std::string_view segment) {
+  const size_t size = segment.size();
+  return name.size() >= size && (size == 0 || name[0] == segment[0]) &&
+         (name.size() == size || name[size] == '.');
+}
+
+}  // namespace
 
 std::optional<FoundField> FindField(const JsonReader& reader, const FieldPath& path, Arena& scratch,
                                     size_t from, uint32_t token) {
@@ -18,6 +28,7 @@ std::optional<FoundField> FindField(const JsonReader& reader, const FieldPath& p
     return std::nullopt;
   }
 
+  const std::string_view segment = path.segments[from].name;
   // One pass for each length of name that occurs, longest first; nearly always there is one.
   for (size_t longest = path.segments.size() - from; longest > 0;) {
     size_t best = 0;
@@ -26,6 +37,7 @@ std::optional<FoundField> FindField(const JsonReader& reader, const FieldPath& p
     for (uint32_t name = token + 1; name < end; name = tokens[name + 1].next) {
       const std::string_view text = tokens[name].escaped ? reader.String(tokens[name], scratch)
                                                          : reader.Spelling(tokens[name]);
+      if (!MayStartWith(text, segment)) continue;
       const size_t covered = path.Covered(from, text);
       if (covered == 0 || covered > longest) continue;
       if (covered != best) runner_up = std::max(runner_up, std::min(best, covered));

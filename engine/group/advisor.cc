@@ -16,17 +16,30 @@ constexpr size_t kEventsSampled = 64;
 constexpr size_t kMostNames = 2000;
 constexpr size_t kLongestName = 200;
 
+struct Names {
+  std::set<std::string>& all;
+  /// For each name inside the first element of an array of objects, that array's path.
+  std::map<std::string, std::string>& in_records;
+};
+
 void CollectNames(const JsonReader& reader, uint32_t object, const std::string& prefix,
-                  std::set<std::string>& names) {
+                  Names names) {
+  using Type = JsonToken::Type;
   const std::span<const JsonToken> tokens = reader.tokens();
   Arena arena;
-  for (uint32_t name = object + 1; name < tokens[object].next && names.size() < kMostNames;
+  for (uint32_t name = object + 1; name < tokens[object].next && names.all.size() < kMostNames;
        name = tokens[name + 1].next) {
     const std::string path = Concat(prefix, reader.String(tokens[name], arena));
     if (path.size() > kLongestName) continue;
-    names.insert(path);
-    if (tokens[name + 1].type == JsonToken::Type::kObject)
-      CollectNames(reader, name + 1, path + ".", names);
+    names.all.insert(path);
+    const JsonToken& value = tokens[name + 1];
+    if (value.type == Type::kObject) CollectNames(reader, name + 1, path + ".", names);
+    if (value.type == Type::kArray && value.next > name + 2 &&
+        tokens[name + 2].type == Type::kObject && names.in_records.size() < kMostNames) {
+      std::set<std::string> inner;
+      CollectNames(reader, name + 2, "", {inner, names.in_records});
+      for (const std::string& each : inner) names.in_records[each] = path;
+    }
   }
 }
 
@@ -71,21 +84,27 @@ void Advisor::LearnNames(const Batch& batch) {
   for (size_t row = 0; row < std::min(batch.events.size(), kEventsSampled); ++row) {
     if (reader.Read(EventText(batch.text.view(), batch.events.extents()[row])) ==
         JsonFault::kNone) {
-      CollectNames(reader, 0, "", names_);
+      CollectNames(reader, 0, "", {names_, in_records_});
     }
   }
 }
 
 void Advisor::WarnOfMissingFields() {
+  if (std::all_of(seen_.begin(), seen_.end(), [](bool seen) { return seen; })) return;
   std::unique_lock lock(mutex_);
   const std::vector<std::string> names(names_.begin(), names_.end());
+  const std::map<std::string, std::string> in_records = in_records_;
   lock.unlock();
   for (size_t field = 0; field < seen_.size(); ++field) {
     if (seen_[field].exchange(true)) continue;
     const std::string name = plan_.events.fields[field].Joined();
-    const std::string nearest = DidYouMean(name, names);
+    std::string advice = DidYouMean(name, names);
+    if (const auto array = in_records.find(name); array != in_records.end()) {
+      advice = Concat("; if the events are in the array ", Quoted(array->second),
+                      ", name it with --records");
+    }
     Warn(Concat("no event has the field ", Quoted(name),
-                nearest.empty() ? "; to compute one, use --let" : nearest));
+                advice.empty() ? "; to compute one, use --let" : advice));
   }
 }
 

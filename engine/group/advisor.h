@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <set>
 #include <string>
@@ -38,6 +39,7 @@ class Advisor {
 
   std::mutex mutex_;
   std::set<std::string> names_;
+  std::map<std::string, std::string> in_records_;
   std::set<std::string> given_;
   std::vector<std::string> warnings_;
 };
