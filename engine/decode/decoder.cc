@@ -32,11 +32,9 @@ void Decoder::Decode(ByteBuffer& text, size_t begin, const Format& format, Event
   }
 }
 
-// Pushed values are held to what a decoder would have given.
+// Pushed text is held to what a decoder would have given.
 bool Decoder::Normalize(Value& value, Arena& arena) {
-  if (value.kind() == Kind::kString) return IsAscii(value.text()) || IsUtf8(value.text());
-  if (value.kind() == Kind::kDouble) value = Value::Number(value.as_double());
-  if (!value.has_text()) return true;
+  if (value.kind() == Kind::kString) return IsUtf8(value.text());
   if (reader_.Read(value.text()) != JsonFault::kNone) return false;
   value = reader_.Cell(0, arena);
   return true;
@@ -51,9 +49,12 @@ void Decoder::DecodeValues(std::string_view text, Events& events) {
     const char* const begin = at;
     bool valid = true;
     for (size_t field = 0; field < fields_.size(); ++field) {
-      Value value = UnpackValue(at);
-      valid = Normalize(value, events.arena) && valid;
-      events.columns()[field][row] = value;
+      const Value value = UnpackValue(at);
+      Value& cell = events.columns()[field][row];
+      cell = value.kind() == Kind::kDouble ? Value::Number(value.as_double()) : value;
+      if (value.has_text() && (value.kind() != Kind::kString || !IsAscii(value.text()))) {
+        valid = Normalize(cell, events.arena) && valid;
+      }
     }
     const std::string_view packed(begin, ++at);
     if (packed.size() > kMaxEventBytes) {

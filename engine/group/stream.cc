@@ -181,6 +181,8 @@ absl::Status Producer::Stream::PushValues(std::span<const Value> values, Token t
   }
   ByteBuffer& pending = splitter_.pending();
   char* to = pending.Reserve(bytes);
+  // Unlocking waits for the stores, and a worker's cache may have had this memory last.
+  __builtin_prefetch(pending.data() + std::min(pending.size() + 1024, pending.capacity()), 1);
   for (const Value& value : values) to = PackPushedValue(value, to);
   *to++ = 0;
   pending.SetEnd(to);
