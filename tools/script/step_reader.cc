@@ -34,6 +34,7 @@ class StepReader final : public TableReader {
     // The engine would add a count whose name a key might have.
     if (spec.aggregations.empty())
       spec.aggregations = {{absl::StrJoin(spec.by, "") + "_", "count"}};
+    if (step_.presorted) spec.sort.clear();  // first appearance is that order
     options.aggregators = AdverityAggregators();
     options.output = {.format = OutputFormat::kNone};
     setup_.ports.rows = [this](const Rows& rows) { return WriteRows(rows.rows); };
