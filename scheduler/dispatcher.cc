@@ -11,7 +11,7 @@ namespace weir {
 namespace {
 
 // Enough that a thread which is held up for a few jobs does not hold up the others.
-constexpr size_t kInFlightForEachThread = 8;
+constexpr size_t kInFlightForEachThread = 5;
 // Jobs that weigh nothing may queue deeply, so that their producer is seldom woken.
 constexpr size_t kWaitingJobs = 256;
 

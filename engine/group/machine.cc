@@ -8,7 +8,7 @@ namespace weir {
 namespace {
 
 // As many as the dispatcher lets queue.
-constexpr size_t kSpareBuffersForEachThread = 20;
+constexpr size_t kSpareBuffersForEachThread = 14;
 
 }  // namespace
 
