@@ -60,8 +60,9 @@ template <class T, class Parse>
 TakeValue Into(T& target, Parse parse) {
   return [&target, parse](std::string_view text) -> absl::Status {
     auto parsed = parse(text);
-    if (parsed.ok()) target = static_cast<T>(*std::move(parsed));
-    return parsed.status();
+    if (!parsed.ok()) return parsed.status();
+    target = static_cast<T>(*std::move(parsed));
+    return absl::OkStatus();
   };
 }
 

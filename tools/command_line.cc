@@ -25,7 +25,7 @@ class HelpFormatter : public CLI::Formatter {
   HelpFormatter() { column_width(kHelpColumn); }
 
   std::string make_option_opts(const CLI::Option* option) const override {
-    const std::string value = option->get_option_text();
+    const std::string& value = option->get_option_text();
     return value.empty() ? "" : " " + value;
   }
 };

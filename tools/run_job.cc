@@ -1,5 +1,7 @@
 #include "tools/run_job.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
@@ -26,6 +28,14 @@ constexpr absl::Duration kProgressAfter = absl::Seconds(1);
 constexpr absl::Duration kHeldBackNoticeAfter = absl::Seconds(10);
 constexpr absl::Duration kRejectReportEvery = absl::Minutes(1);
 
+// Each followed file and each connection takes one.
+void AllowMostDescriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 template <class T>
 absl::StatusOr<T> Named(std::string_view flag, absl::StatusOr<T> result) {
   if (result.ok()) return result;
@@ -41,6 +51,7 @@ class JobRun {
     if (listens() && job_.paths.errors.empty()) {
       return UsageError("--listen needs --errors FILE, since its input cannot be read again");
     }
+    if (is_endless()) AllowMostDescriptors();
     WEIR_RETURN_IF_ERROR(FindFiles());
     WEIR_RETURN_IF_ERROR(StartEngine());
     WEIR_ASSIGN_OR_RETURN(

@@ -136,12 +136,16 @@ class TreeReader {
   absl::Status Advance() {
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) != 0) return absl::OkStatus();
+    const std::string_view problem = parser_.problem == nullptr ? "out of memory" : parser_.problem;
+    if (problem.ends_with("cannot start any token")) {
+      return UsageError(Origin(ProblemMark()), ": indent with spaces, not tabs, ",
+                        "and put quotes around text that starts with %, @ or `");
+    }
     const std::string context =
         parser_.context == nullptr
             ? ""
             : Concat(" ", parser_.context, " from line ", parser_.context_mark.line + 1);
-    return UsageError(Origin(ProblemMark()), ": ",
-                      parser_.problem == nullptr ? "out of memory" : parser_.problem, context);
+    return UsageError(Origin(ProblemMark()), ": ", problem, context);
   }
 
   // Reads the node that starts at the current event, inside `depth` collections.

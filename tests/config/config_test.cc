@@ -108,6 +108,8 @@ TEST(Config, MistakesHaveALineAndAColumn) {
       {"fill: yes", "job:1:7: fill: "},
       {"by: [a\nevery: 1m", "job:2:6: "},
       {"by: a\ntz: \xFF", "job:2:5: "},
+      {"agg:\n\t- count()", "job:2:1: indent with spaces"},
+      {"time-format: %s", "job:1:14: indent with spaces, not tabs, and put quotes"},
       {"by: *nowhere", "job:1:5: no anchor"},
       {"by: &self [*self]", "job:1:12: no anchor"},
       {"by: a\n---\nby: b", "job:3:1: a second document"},
