@@ -23,6 +23,7 @@ add_executable(weir_command
   group.cc
   schema.cc
   tune.cc
+  run.cc
 )
 set_target_properties(weir_command PROPERTIES
   OUTPUT_NAME weir RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -37,7 +38,8 @@ if(absl_archives AND NOT WEIR_LIBRARIES_LIBRARIES MATCHES absl)
 endif()
 target_link_options(weir_command PRIVATE LINKER:--as-needed)
 target_link_libraries(weir_command PRIVATE
-  weir::connectors "${core}" absl::str_format absl::strings CLI11::CLI11 hwy::hwy Threads::Threads)
+  weir::pipeline weir::connectors "${core}" absl::str_format absl::strings CLI11::CLI11 hwy::hwy
+  Threads::Threads)
 
 # CLI11 is large, and runs once.
 set_source_files_properties(command_line.cc PROPERTIES

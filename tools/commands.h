@@ -11,5 +11,8 @@ Command AggregateCommand();
 Command BenchCommand();
 Command TuneCommand();
 Command SchemaCommand();
+Command RunCommand();
+/// In run.cc.
+Command LintCommand();
 
 }  // namespace weir::cli

@@ -28,7 +28,8 @@ int main(int argc, char** argv) {
 
   const std::vector<weir::cli::Command> commands = {
       weir::cli::GroupCommand(), weir::cli::FieldsCommand(), weir::cli::AggregateCommand(),
-      weir::cli::BenchCommand(), weir::cli::TuneCommand(),   weir::cli::SchemaCommand(),
+      weir::cli::BenchCommand(), weir::cli::TuneCommand(),   weir::cli::RunCommand(),
+      weir::cli::LintCommand(),  weir::cli::SchemaCommand(),
   };
   return weir::cli::RunCommandLine(commands, argc, argv);
 }

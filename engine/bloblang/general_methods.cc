@@ -53,14 +53,13 @@ Datum FromEach(const Call& call) {
 // Every message of a batch may ask, so the answer is kept where it cannot differ.
 Datum FromAll(const Call& call) {
   Context& context = call.context;
-  if (!call.site.receiver_follows_focus || context.edits_metadata ||
-      context.arena != context.lasting_arena) {
-    return FromEach(call);
-  }
+  if (!call.site.receiver_follows_focus || context.edits_metadata) return FromEach(call);
   for (const auto& [site, result] : context.batch_results) {
     if (site == &call.site) return result;
   }
+  Arena* const arena = std::exchange(context.arena, context.lasting_arena);
   const Datum result = FromEach(call);
+  context.arena = arena;
   context.batch_results.emplace_back(&call.site, result);
   return result;
 }

@@ -28,6 +28,15 @@ void SetContent(Datum root, Message& message) {
   }
 }
 
+Datum Surrounded(Context& context, std::string_view before, std::string_view text,
+                 std::string_view after) {
+  if (before.empty() && after.empty()) return Datum::String(text);
+  const std::span<char> joined = context.Allocate<char>(before.size() + text.size() + after.size());
+  char* to = joined.data();
+  for (const std::string_view piece : {before, text, after}) to += piece.copy(to, piece.size());
+  return Datum::String({joined.data(), joined.size()});
+}
+
 void CutInterpolation(Parser& parser, std::vector<Interpolation::Piece>& pieces) {
   Scanner& scanner = parser.scanner();
   pieces.emplace_back();
@@ -125,26 +134,28 @@ absl::StatusOr<Interpolation> Interpolation::Compile(std::string_view text,
   return interpolation;
 }
 
-Datum Interpolation::Evaluate(Context& context, size_t index,
-                              void (*append)(std::string_view, TextBuilder&)) const {
+Datum Interpolation::Evaluate(Context& context, size_t index) const {
   if (is_constant()) return Datum::String(pieces_[0].text);
   context.MoveTo(index);
   context.program = program_.get();
   return WithinLimits(context, [&] {
-    if (pieces_.size() == 2 && pieces_[0].text.empty() && pieces_[1].text.empty() &&
-        append == nullptr) {
+    if (pieces_.size() == 2) {
       WEIR_EVALUATE(value, pieces_[0].expression.Run(context));
-      return Datum::String(ToText(context, value));
+      return Surrounded(context, pieces_[0].text, ToText(context, value), pieces_[1].text);
     }
     TextBuilder text;
     for (const Piece& piece : pieces_) {
       text.Append(piece.text);
       if (piece.expression.body == nullptr) break;
       WEIR_EVALUATE(value, piece.expression.Run(context));
-      append == nullptr ? AppendText(value, text.buffer()) : append(ToText(context, value), text);
+      AppendText(value, text.buffer());
     }
     return text.Finish(context);
   });
+}
+
+std::string_view TextWithinLimits(Context& context, Datum value) {
+  return WithinLimits(context, [&] { return Datum::String(ToText(context, value)); }).text();
 }
 
 }  // namespace weir::bloblang

@@ -56,10 +56,8 @@ class Interpolation {
   static absl::StatusOr<Interpolation> Compile(std::string_view text,
                                                const CompileOptions& options = {});
 
-  /// A string, or a failure. `append`, if given, adds each expression's text to what is there, so
-  /// that it can keep a message's text in its place.
-  Datum Evaluate(Context& context, size_t index,
-                 void (*append)(std::string_view text, TextBuilder& out) = nullptr) const;
+  /// A string, or a failure.
+  Datum Evaluate(Context& context, size_t index) const;
 
   const std::vector<Piece>& pieces() const { return pieces_; }
   bool is_constant() const { return pieces_.size() == 1; }
@@ -71,5 +69,8 @@ class Interpolation {
   std::shared_ptr<const Program> program_;
   std::vector<Piece> pieces_;
 };
+
+/// What `string()` gives, outside an evaluation: a value past a limit gives the message instead.
+std::string_view TextWithinLimits(Context& context, Datum value);
 
 }  // namespace weir::bloblang

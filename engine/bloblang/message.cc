@@ -5,7 +5,7 @@
 
 namespace weir::bloblang {
 
-void Message::Serialize(Arena& arena) {
+bool Message::Serialize(Arena& arena) {
   TextBuilder json;
   std::string_view fault = "the document holds a NaN or an infinity, which JSON cannot carry";
   try {
@@ -15,6 +15,7 @@ void Message::Serialize(Arena& arena) {
   }
   text_ = Datum::Bytes(CopyText(fault.empty() ? json.view() : "", arena));
   if (!fault.empty()) error = Datum::String(arena.Copy(fault));
+  return fault.empty();
 }
 
 void Message::Parse(Arena& arena) {

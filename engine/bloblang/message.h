@@ -1,13 +1,29 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "engine/bloblang/datum.h"
 #include "weir/arena.h"
 #include "weir/value.h"
 
+namespace weir::pipeline {
+struct Ticket;
+}  // namespace weir::pipeline
+
 namespace weir::bloblang {
+
+/// What a pipeline notes on a message. Bloblang only carries it along.
+struct Trace {
+  /// Where the message came from.
+  const std::string* source = nullptr;
+  uint64_t line = 0;
+  /// What to do if it cannot be delivered, if there is an alternative.
+  pipeline::Ticket* ticket = nullptr;
+  /// For whoever needs to put messages back in order.
+  size_t position = 0;
+};
 
 /// A message as a mapping sees it: views, of an arena or of the input. Its content is text, a
 /// document, or both; each is made from the other when it is first asked for.
@@ -23,6 +39,12 @@ class Message {
       Serialize(arena);
     }
     return text_.text();
+  }
+
+  /// The text as bytes, or a failure if asking for it flags the message.
+  Datum TextOrFailure(Arena& arena) {
+    if (!text_.is(Type::kNothing) || Serialize(arena)) return text_;
+    return Datum::Text(Type::kError, error.text());
   }
 
   /// A failure if the content is not JSON.
@@ -53,9 +75,7 @@ class Message {
   Datum metadata = Datum::EmptyObject();
   /// The text of the error flag, or null.
   Datum error;
-  /// Where the message came from. Bloblang does not look at these.
-  uint64_t line = 0;
-  uint32_t source = 0;
+  Trace trace;
 
  private:
   void SetContent(Datum text, Datum document) {
@@ -63,7 +83,7 @@ class Message {
     document_ = document;
     columns_ = nullptr;
   }
-  void Serialize(Arena& arena);
+  bool Serialize(Arena& arena);
   void Parse(Arena& arena);
 
   uint32_t row_ = 0;

@@ -153,6 +153,9 @@ bool EquivalentObjects(Context& context, Datum left, Datum right) {
 Datum Apply(Context& context, Operator op, Datum left, Datum right) {
   if (op < Operator::kEqual) return Calculate(context, op, left, right);
   if (op > Operator::kNotEqual) return Order(context, op, left, right);
+  if (left.in(kTexts) && right.in(kTexts)) {
+    return Datum::Bool((left.text() == right.text()) == (op == Operator::kEqual));
+  }
   WEIR_EVALUATE(equal, Equal(context, left, right));
   return Datum::Bool(equal.as_bool() == (op == Operator::kEqual));
 }

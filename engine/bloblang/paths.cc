@@ -55,7 +55,7 @@ Datum& ValueOf(Datum& item) { return item; }
 Datum& ValueOf(Member& member) { return member.value; }
 
 // An exclusive container has at least this much room.
-size_t Room(size_t size) { return std::bit_ceil(std::max<size_t>(size, 8)); }
+size_t Room(size_t size) { return std::bit_ceil(std::max<size_t>(size, 4)); }
 
 // The entries where they may be changed, with room for `size` of them.
 template <class Entry>

@@ -1,3 +1,5 @@
+#include "engine/config/job_config.h"
+
 #include <string>
 #include <vector>
 
@@ -22,22 +24,6 @@ absl::Status SetFrom(const YamlNode& node, const Setting& setting, std::string_v
   WEIR_ASSIGN_OR_RETURN(const std::string text, node.AsText(setting.name));
   const absl::Status status = config.Set(setting.name, Concat(prefix, text), node.origin);
   return status.ok() ? status : node.Error(Concat(setting.name, ": ", status.message()));
-}
-
-absl::Status Read(const YamlNode& node, const Setting& setting, JobConfig& config) {
-  if (node.is_list() && setting.is_list()) {
-    for (const YamlNode& item : node.items) {
-      WEIR_RETURN_IF_ERROR(SetFrom(item, setting, "", config));
-    }
-    return absl::OkStatus();
-  }
-  if (node.is_map() && setting.shape == Shape::kNamedList) {
-    for (const YamlMember& member : node.members) {
-      WEIR_RETURN_IF_ERROR(SetFrom(member.value, setting, member.key.text + "=", config));
-    }
-    return absl::OkStatus();
-  }
-  return SetFrom(node, setting, "", config);
 }
 
 std::string JsonString(std::string_view text) {
@@ -72,6 +58,22 @@ std::string ValueSchema(const Setting& setting) {
 
 }  // namespace
 
+absl::Status ReadSetting(const YamlNode& node, const Setting& setting, JobConfig& config) {
+  if (node.is_list() && setting.is_list()) {
+    for (const YamlNode& item : node.items) {
+      WEIR_RETURN_IF_ERROR(SetFrom(item, setting, "", config));
+    }
+    return absl::OkStatus();
+  }
+  if (node.is_map() && setting.shape == Shape::kNamedList) {
+    for (const YamlMember& member : node.members) {
+      WEIR_RETURN_IF_ERROR(SetFrom(member.value, setting, member.key.text + "=", config));
+    }
+    return absl::OkStatus();
+  }
+  return SetFrom(node, setting, "", config);
+}
+
 absl::StatusOr<JobConfig> ParseJobConfig(std::string_view text, std::string_view name) {
   WEIR_ASSIGN_OR_RETURN(const YamlNode root, ParseYaml(text, name));
   std::vector<std::string> keys = {std::string(kSchemaKey)};
@@ -82,7 +84,7 @@ absl::StatusOr<JobConfig> ParseJobConfig(std::string_view text, std::string_view
   for (const YamlMember& member : root.members) {
     for (const Setting& setting : JobSettings()) {
       if (setting.name == member.key.text)
-        WEIR_RETURN_IF_ERROR(Read(member.value, setting, config));
+        WEIR_RETURN_IF_ERROR(ReadSetting(member.value, setting, config));
     }
   }
   return config;

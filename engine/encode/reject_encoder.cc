@@ -18,7 +18,7 @@ void AppendAnyText(std::string_view text, ByteBuffer& out) {
 
 std::string_view ReasonName(Reason reason) {
   constexpr std::array<std::string_view, kReasonCount> kNames{
-      "limit", "syntax", "time", "future", "condition", "type", "late"};
+      "limit", "syntax", "time", "future", "condition", "type", "late", "undelivered"};
   return kNames[static_cast<size_t>(reason)];
 }
 

@@ -14,6 +14,11 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 if(WEIR_BUILD_TOOLS)
   install(TARGETS weir_command)
+  install(TARGETS weir_connectors weir_pipeline EXPORT weir-pipeline-targets)
+  install(EXPORT weir-pipeline-targets NAMESPACE weir:: DESTINATION ${package_dir})
+  foreach(folder connectors pipeline)
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/engine/${folder}/include/ TYPE INCLUDE)
+  endforeach()
 endif()
 
 # find_package(weir)
@@ -52,8 +57,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_CONTACT "The weir project")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-  # The command loads the HTTP library only when it serves, so dpkg-shlibdeps cannot see it.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libmicrohttpd12, tzdata")
+  # Libraries that are loaded on first use, which the scan for shared libraries cannot see.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13, libcurl4, libmicrohttpd12, libssl3, tzdata")
   set(CPACK_DEBIAN_PACKAGE_SECTION utils)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)

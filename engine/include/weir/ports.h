@@ -35,9 +35,18 @@ struct Rows {
   bool last = false;
 };
 
-/// An event is rejected for the first of these that applies.
-enum class Reason : uint8_t { kLimit, kSyntax, kTime, kFuture, kCondition, kType, kLate };
-inline constexpr size_t kReasonCount = 7;
+/// An event is rejected for the first of these that applies. Only a pipeline gives the last.
+enum class Reason : uint8_t {
+  kLimit,
+  kSyntax,
+  kTime,
+  kFuture,
+  kCondition,
+  kType,
+  kLate,
+  kUndelivered
+};
+inline constexpr size_t kReasonCount = 8;
 std::string_view ReasonName(Reason reason);
 
 struct Reject {

@@ -1,0 +1,227 @@
+// The `aggregate` processor: the engine of `weir group` as a stage.
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "engine/common/status_macros.h"
+#include "engine/common/text.h"
+#include "engine/config/job_config.h"
+#include "engine/pipeline/builder.h"
+#include "engine/pipeline/runtime.h"
+#include "weir/config.h"
+#include "weir/engine.h"
+
+namespace weir::pipeline {
+namespace {
+
+struct EventTexts {
+  ByteBuffer text;
+  std::vector<size_t> ends;
+};
+
+struct EventParcel final : Parcel {
+  void Clear() override { events = {}; }
+
+  EventTexts events;
+};
+
+// Pushing may wait for the engine's workers, which a worker of the pipeline must not do. So commits
+// leave their events here, for a thread of its own.
+class Backlog {
+ public:
+  void Add(EventTexts events) {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back(std::move(events));
+    changed_.notify_all();
+  }
+
+  // False once it has ended and is empty.
+  bool Take(EventTexts& events) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return ended_ || !waiting_.empty(); });
+    if (waiting_.empty()) return false;
+    events = std::move(waiting_.front());
+    waiting_.pop_front();
+    changed_.notify_all();
+    return true;
+  }
+
+  void WaitForRoom() {
+    constexpr size_t kMostWaiting = 16;
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return waiting_.size() < kMostWaiting; });
+  }
+
+  void End() {
+    const std::scoped_lock lock(mutex_);
+    ended_ = true;
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<EventTexts> waiting_;
+  bool ended_ = false;
+};
+
+class Aggregate final : public SerialStage {
+ public:
+  Aggregate(const Settings& settings, Stage* next) : next_(next) {
+    Mistakes& mistakes = settings.builder.mistakes();
+    const size_t earlier_mistakes = mistakes.size();
+    Fields fields = settings.fields();
+    for (const Setting& setting : JobSettings()) {
+      const bool applies =
+          setting.name == "wrap" || (setting.section != "Input" && setting.section != "Output" &&
+                                     setting.section != "Workers");
+      const YamlNode* const node = applies ? fields.Find(setting.name) : nullptr;
+      if (node == nullptr) continue;
+      const absl::Status status = ReadSetting(*node, setting, config_);
+      if (!status.ok()) mistakes.AddPlaced(*node, std::string(status.message()));
+    }
+    if (mistakes.size() == earlier_mistakes) CheckSpec(settings.node, mistakes);
+  }
+
+  std::unique_ptr<Parcel> NewParcel() const override { return std::make_unique<EventParcel>(); }
+
+  absl::Status Start(Runtime& runtime) override {
+    runtime_ = &runtime;
+    source_ = runtime.SourceName("aggregate");
+    config_.options.workers = runtime.options().workers;
+    config_.options.clock = runtime.options().clock;
+    config_.options.arena = runtime.options().arena;
+    Ports ports{.rows = [this](const Rows& rows) { return PassRows(rows.text); },
+                .rejects = [this](std::span<const Reject> rejects) { return PassRejects(rejects); },
+                .warning = [this](std::string_view text) { PassWarning(text); }};
+    WEIR_ASSIGN_OR_RETURN(engine_, Engine::Start(config_.spec, std::move(ports), config_.options));
+    const bool live = std::ranges::any_of(runtime.graph().sources, &Source::is_live);
+    WEIR_ASSIGN_OR_RETURN(Producer producer,
+                          engine_->NewProducer({.name = *source_, .live = live}));
+    feeder_ = std::thread([this, producer = std::move(producer)]() mutable { Feed(producer); });
+    return absl::OkStatus();
+  }
+
+  // A message that an earlier step failed on would spoil the sums, so it goes past.
+  void Write(Batch batch, Work& work) override {
+    EventTexts& events = work.ParcelFor<EventParcel>(*this).events;
+    for (Message& message : batch) {
+      const std::string_view text = message.Text(work.arena());
+      if (message.flagged()) {
+        next_->Write({&message, 1}, work);
+      } else {
+        events.text.Append(text);
+        events.ends.push_back(events.text.size());
+      }
+    }
+  }
+
+  absl::Status Commit(Parcel& parcel, Work& /*work*/) override {
+    backlog_.Add(std::move(static_cast<EventParcel&>(parcel).events));
+    return absl::OkStatus();
+  }
+
+  void WaitForRoom() override { backlog_.WaitForRoom(); }
+
+  absl::Status Close() override {
+    backlog_.End();
+    if (feeder_.joinable()) feeder_.join();
+    engine_ = nullptr;
+    return absl::OkStatus();
+  }
+
+ private:
+  void CheckSpec(const YamlNode& node, Mistakes& mistakes) const {
+    const auto engine =
+        Engine::Start(config_.spec, {.rows = [](const Rows&) { return absl::OkStatus(); }},
+                      {.workers = 1, .output = config_.options.output});
+    if (engine.ok()) return;
+    const absl::Status located = config_.Locate(engine.status());
+    located.message() == engine.status().message()
+        ? mistakes.Add(node, Std(located.message()))
+        : mistakes.AddPlaced(node, std::string(located.message()));
+  }
+
+  void Feed(Producer& producer) {
+    absl::Status status;
+    for (EventTexts events; backlog_.Take(events); runtime_->Abort(status)) {
+      size_t begin = 0;
+      for (const size_t end : events.ends) {
+        if (status.ok()) status = producer.PushEvent(events.text.view().substr(begin, end - begin));
+        begin = end;
+      }
+    }
+    if (runtime_->failed()) engine_->Cancel();
+    runtime_->Abort(engine_->Close(runtime_->stop().raised() ? Engine::Ending::kInterrupted
+                                                             : Engine::Ending::kComplete));
+  }
+
+  bool MustWait() const { return runtime_->full() && !runtime_->failed(); }
+
+  // Each line is a batch. A piece of the output may end inside a line.
+  absl::Status PassRows(std::string_view text) {
+    if (MustWait()) return TryLater();
+    const size_t whole = text.rfind('\n') + 1;
+    if (whole > 0) {
+      std::unique_ptr<Work> work = runtime_->NewWork();
+      ByteBuffer& lines = work->memory()->text;
+      lines.Append(std::exchange(unfinished_line_, {}));
+      lines.Append(text.substr(0, whole));
+      lines.Seal();
+      for (std::string_view rest = lines.view(); !rest.empty();) {
+        const size_t end = rest.find('\n');
+        Message row(rest.substr(0, end));
+        row.trace = {source_, ++rows_};
+        work->Schedule(*next_, {&row, 1});
+        rest.remove_prefix(end + 1);
+      }
+      runtime_->Submit(std::move(work));
+    }
+    unfinished_line_.append(text.substr(whole));
+    return absl::OkStatus();
+  }
+
+  absl::Status PassRejects(std::span<const Reject> rejects) {
+    if (MustWait()) return TryLater();
+    std::unique_ptr<Work> work = runtime_->NewWork();
+    for (const Reject& reject : rejects) {
+      Message message(bloblang::CopyText(reject.event, work->arena()));
+      message.trace = {source_, reject.line};
+      work->Flag(message, reject.message);
+      work->SetMetadata(message, "reject_reason",
+                        Datum::String(work->arena().Copy(ReasonName(reject.reason))));
+      work->Schedule(*next_, {&message, 1});
+    }
+    runtime_->Submit(std::move(work));
+    return absl::OkStatus();
+  }
+
+  void PassWarning(std::string_view text) {
+    std::unique_ptr<Work> work = runtime_->NewWork();
+    work->log.push_back(Concat("warning: aggregate: ", text));
+    runtime_->Submit(std::move(work));
+  }
+
+  Stage* const next_;
+  JobConfig config_;
+  Runtime* runtime_ = nullptr;
+  const std::string* source_ = nullptr;
+  // These two belong to the engine's callbacks.
+  std::string unfinished_line_;
+  uint64_t rows_ = 0;
+  Backlog backlog_;
+  std::unique_ptr<Engine> engine_;
+  std::thread feeder_;
+};
+
+}  // namespace
+
+Stage* AddAggregate(const Settings& settings, Stage* next) {
+  return settings.builder.Add<Aggregate>(settings, next);
+}
+
+}  // namespace weir::pipeline

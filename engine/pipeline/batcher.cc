@@ -1,0 +1,151 @@
+// Batching policies, and the stage that runs processors.
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/pipeline/builder.h"
+#include "engine/pipeline/holding.h"
+#include "engine/pipeline/runtime.h"
+
+namespace weir::pipeline {
+namespace {
+
+class Processing final : public Stage {
+ public:
+  Processing(Processors processors, Stage* next, bool merges)
+      : processors_(std::move(processors)), next_(next), merges_(merges) {}
+
+  void Write(Batch batch, Work& work) override {
+    // Processors may mix messages, so if one result fails, the whole batch goes to the fallback.
+    if (std::ranges::any_of(
+            batch, [](const Message& message) { return message.trace.ticket != nullptr; })) {
+      Ticket* const ticket = work.NewTicket(work.Keep(batch), nullptr, nullptr);
+      for (Message& message : batch) message.trace.ticket = ticket;
+    }
+    const Work::Scratch results(work);
+    RunProcessors(processors_, batch, work, *results);
+    if (merges_ && results->size() > 0) return next_->Write(results->all(), work);
+    for (size_t at = 0; at < results->size(); ++at) next_->Write((*results)[at], work);
+  }
+
+ private:
+  const Processors processors_;
+  Stage* const next_;
+  const bool merges_;
+};
+
+struct BatchPolicy {
+  bool has_trigger() const {
+    return count > 0 || bytes > 0 || period > absl::ZeroDuration() || !check.empty();
+  }
+
+  size_t count = 0;
+  size_t bytes = 0;
+  absl::Duration period;
+  Check check;
+};
+
+class Batcher final : public SerialStage {
+ public:
+  Batcher(BatchPolicy policy, Stage* next) : policy_(std::move(policy)), next_(next) {}
+
+  absl::Status Start(Runtime& runtime) override {
+    last_flush_ = runtime.Now();
+    return absl::OkStatus();
+  }
+
+  void Write(Batch batch, Work& work) override {
+    // Writing the text out here keeps that off the serial path.
+    if (policy_.bytes > 0) {
+      for (Message& message : batch) message.Text(work.arena());
+    }
+    SerialStage::Write(batch, work);
+  }
+
+  absl::Status Commit(Parcel& parcel, Work& work) override {
+    Tick(work.runtime.Now(), work);
+    for (size_t at = 0; at < parcel.batches.size(); ++at) {
+      bool is_due = false;
+      for (const Message& message : parcel.batches[at]) is_due = Add(message, work) || is_due;
+      if (is_due) Flush(work);
+    }
+    pending_.Secure(work);
+    if (has_period() && !pending_.messages().empty())
+      work.runtime.WakeAt(last_flush_ + policy_.period);
+    return absl::OkStatus();
+  }
+
+  void Tick(absl::Time now, Work& work) override {
+    if (!has_period()) return;
+    if (pending_.messages().empty()) {
+      last_flush_ += absl::Floor(now - last_flush_, policy_.period);
+    } else if (now >= last_flush_ + policy_.period) {
+      Flush(work);
+    } else {
+      work.runtime.WakeAt(last_flush_ + policy_.period);
+    }
+  }
+
+  void Flush(Work& work) override {
+    pending_.Release(*next_, work);
+    pending_bytes_ = 0;
+    if (has_period()) last_flush_ = work.runtime.Now();
+  }
+
+ private:
+  bool has_period() const { return policy_.period > absl::ZeroDuration(); }
+
+  // Whether a flush is due.
+  bool Add(const Message& message, Work& work) {
+    pending_.Add(message);
+    const Batch batch = pending_.messages();
+    if (policy_.count > 0 && batch.size() >= policy_.count) return true;
+    if (policy_.bytes > 0 &&
+        (pending_bytes_ += batch.back().Text(work.arena()).size()) >= policy_.bytes)
+      return true;
+    if (policy_.check.empty()) return false;
+    // The check may parse an older message, which outlives this block.
+    bloblang::Context context(pending_.arena(), batch);
+    context.arena = &scratch_;
+    const bool holds = policy_.check.Holds(work, context, batch.size() - 1);
+    scratch_.Clear();
+    return holds;
+  }
+
+  const BatchPolicy policy_;
+  Stage* const next_;
+  Holding pending_;
+  size_t pending_bytes_ = 0;
+  absl::Time last_flush_;
+  Arena scratch_;
+};
+
+}  // namespace
+
+Stage* AddProcessing(Builder& builder, Processors processors, Stage* next, bool merges) {
+  return processors.empty() ? next : builder.Add<Processing>(std::move(processors), next, merges);
+}
+
+SerialStage* AddBatcher(Builder& builder, const YamlNode& policy, Stage* next) {
+  Fields fields(policy, "a batching policy", builder.mistakes());
+  BatchPolicy read{static_cast<size_t>(fields.Integer("count", 0)),
+                   static_cast<size_t>(fields.Integer("byte_size", 0)), fields.Duration("period"),
+                   builder.CheckOf(fields["check"])};
+  Processors processors = builder.ProcessorsOf(fields["processors"]);
+  // Processors without a trigger run on each batch as it comes.
+  if (!read.has_trigger() && !processors.empty()) read.count = 1;
+  if (!read.has_trigger()) return nullptr;
+  return builder.Add<Batcher>(std::move(read),
+                              AddProcessing(builder, std::move(processors), next, true));
+}
+
+SerialStage* AddCountBatcher(Builder& builder, size_t count, Stage* next) {
+  return builder.Add<Batcher>(BatchPolicy{.count = count}, next);
+}
+
+Stage* WithBatching(Builder& builder, const YamlNode& policy, Stage* next) {
+  Stage* const batcher = AddBatcher(builder, policy, next);
+  return batcher == nullptr ? next : batcher;
+}
+
+}  // namespace weir::pipeline
