@@ -11,7 +11,9 @@ namespace {
 
 constexpr size_t kLongestNumber = 32;
 
-bool NeedsEscape(char byte) { return static_cast<uint8_t>(byte) < ' ' || byte == '"' || byte == '\\'; }
+bool NeedsEscape(char byte) {
+  return static_cast<uint8_t>(byte) < ' ' || byte == '"' || byte == '\\';
+}
 
 // Nonzero if NeedsEscape holds for any of the eight bytes.
 uint64_t AnyNeedsEscape(uint64_t bytes) {

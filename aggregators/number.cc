@@ -76,8 +76,9 @@ Value ExactValue(bool negative, const Spelling& spelling, double nearest, Arena&
   const int64_t zeros = spelling.exponent + static_cast<int64_t>(digits.size() - significant) -
                         static_cast<int64_t>(spelling.fraction.size());
   digits.resize(significant);
-  const bool expand = zeros >= 0 && (!spelling.has_exponent ||
-                                     static_cast<int64_t>(significant) + zeros <= kLongestExpansion);
+  const bool expand =
+      zeros >= 0 &&
+      (!spelling.has_exponent || static_cast<int64_t>(significant) + zeros <= kLongestExpansion);
   if (!expand && std::isfinite(nearest)) return Value::Number(nearest);
   if (negative) digits.insert(0, 1, '-');
   if (expand) {

@@ -17,8 +17,8 @@
 
 /// `target` is a variable or a declaration; `expression` gives an absl::StatusOr.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define WEIR_ASSIGN_OR_RETURN(target, expression)                                              \
-  auto WEIR_JOIN(weir_result, __LINE__) = (expression);                                        \
+#define WEIR_ASSIGN_OR_RETURN(target, expression)                                               \
+  auto WEIR_JOIN(weir_result, __LINE__) = (expression);                                         \
   if (!WEIR_JOIN(weir_result, __LINE__).ok()) return WEIR_JOIN(weir_result, __LINE__).status(); \
   target = *std::move(WEIR_JOIN(weir_result, __LINE__))
 // NOLINTEND(bugprone-macro-parentheses)

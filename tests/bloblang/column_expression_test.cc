@@ -49,6 +49,7 @@ std::vector<std::string> Results(const std::string& text, Use use, const std::ve
     expression->Compute(batch, rows, values.data(), arena, failures);
   }
   std::vector<std::string> results;
+  results.reserve(values.size());
   for (const Value& value : values) results.push_back(Quoted(value));
   for (const RowFailure& failure : failures) results[failure.row] = "failed";
   return results;

@@ -81,8 +81,9 @@ absl::StatusOr<Survey> SurveyInput(
     bytes += text.size();
     return reader.Add(text);
   };
-  WEIR_ASSIGN_OR_RETURN(const bool complete, cli::ReadInputText(file, input.encoding, add,
-                                                           [&] { return bytes > sample_bytes; }));
+  WEIR_ASSIGN_OR_RETURN(const bool complete, cli::ReadInputText(file, input.encoding, add, [&] {
+                          return bytes > sample_bytes;
+                        }));
   if (complete) WEIR_RETURN_IF_ERROR(reader.Finish());
   if (const auto csv = reader.csv_format(); csv != nullptr && profile.events() == 0) {
     profile.AddCsv(*csv, Events(csv->header.size()));
