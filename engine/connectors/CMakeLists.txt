@@ -8,7 +8,6 @@ add_library(weir_connectors STATIC
   http_server.cc
   listening_socket.cc
   metrics_server.cc
-  microhttpd.cc
   stop_flag.cc
 )
 add_library(weir::connectors ALIAS weir_connectors)

@@ -1,5 +1,6 @@
 #include "engine/connectors/http_server.h"
 
+#include <microhttpd.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -9,8 +10,9 @@
 #include <mutex>
 #include <thread>
 
+#include "engine/common/status_macros.h"
 #include "engine/common/text.h"
-#include "engine/connectors/microhttpd.h"
+#include "engine/connectors/shared_library.h"
 #include "weir/config.h"
 
 namespace weir {
@@ -24,10 +26,14 @@ constexpr size_t kBufferedBodies = 16;
 constexpr size_t kConnectionBytes = size_t{128} << 10;
 constexpr std::chrono::seconds kLastAnswersWait(2);
 
+const SharedLibrary& Microhttpd() {
+  static const SharedLibrary library("libmicrohttpd.so.12");
+  return library;
+}
+
 class MicrohttpdServer final : public HttpServer {
  public:
-  MicrohttpdServer(const Microhttpd& mhd, Options options)
-      : mhd_(mhd), options_(std::move(options)) {}
+  explicit MicrohttpdServer(Options options) : options_(std::move(options)) {}
   ~MicrohttpdServer() override { Stop(); }
 
   absl::Status Serve(ListeningSocket socket) {
@@ -47,8 +53,9 @@ class MicrohttpdServer final : public HttpServer {
     }
     items.push_back({MHD_OPTION_END, 0, nullptr});
     const unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | (tls ? MHD_USE_TLS : 0);
-    daemon_ = mhd_.start_daemon(flags, 0, nullptr, nullptr, &OnRequest, this, MHD_OPTION_ARRAY,
-                                items.data(), MHD_OPTION_END);
+    daemon_ =
+        WEIR_LOADED(Microhttpd(), MHD_start_daemon)(flags, 0, nullptr, nullptr, &OnRequest, this,
+                                                    MHD_OPTION_ARRAY, items.data(), MHD_OPTION_END);
     if (daemon_ == nullptr) {
       return tls ? UsageError("the certificate and key are not a matching pair in PEM form")
                  : absl::InternalError(Concat("cannot serve ", url_));
@@ -73,7 +80,7 @@ class MicrohttpdServer final : public HttpServer {
       changed_.wait_for(lock, kLastAnswersWait, [this] { return answering_ == 0; });
     }
     timekeeper_.join();
-    mhd_.stop_daemon(std::exchange(daemon_, nullptr));
+    WEIR_LOADED(Microhttpd(), MHD_stop_daemon)(std::exchange(daemon_, nullptr));
   }
 
  private:
@@ -124,9 +131,9 @@ class MicrohttpdServer final : public HttpServer {
     auto& server = *static_cast<MicrohttpdServer*>(self);
     const std::scoped_lock lock(server.mutex_);
     if (what == MHD_CONNECTION_NOTIFY_STARTED) {
-      server.clients_[connection].socket =
-          server.mhd_.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-              ->connect_fd;
+      server.clients_[connection].socket = WEIR_LOADED(Microhttpd(), MHD_get_connection_info)(
+                                               connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                                               ->connect_fd;
       server.RenewDeadline(connection);
     } else {
       server.clients_.erase(connection);
@@ -134,7 +141,8 @@ class MicrohttpdServer final : public HttpServer {
   }
 
   std::string_view Header(MHD_Connection* connection, const char* name) const {
-    const char* value = mhd_.lookup_connection_value(connection, MHD_HEADER_KIND, name);
+    const char* value =
+        WEIR_LOADED(Microhttpd(), MHD_lookup_connection_value)(connection, MHD_HEADER_KIND, name);
     return value == nullptr ? "" : value;
   }
 
@@ -189,13 +197,15 @@ class MicrohttpdServer final : public HttpServer {
       ++answers_[response.status];
       RenewDeadline(connection);
     }
-    MHD_Response* made = mhd_.create_response_from_buffer(
+    MHD_Response* made = WEIR_LOADED(Microhttpd(), MHD_create_response_from_buffer)(
         response.body.size(), response.body.data(), MHD_RESPMEM_MUST_COPY);
     if (made == nullptr) return MHD_NO;
-    mhd_.add_response_header(made, "Content-Type", response.content_type);
-    for (const auto& [name, value] : response.headers) mhd_.add_response_header(made, name, value);
-    const MHD_Result queued = mhd_.queue_response(connection, response.status, made);
-    mhd_.destroy_response(made);
+    WEIR_LOADED(Microhttpd(), MHD_add_response_header)(made, "Content-Type", response.content_type);
+    for (const auto& [name, value] : response.headers)
+      WEIR_LOADED(Microhttpd(), MHD_add_response_header)(made, name, value);
+    const MHD_Result queued =
+        WEIR_LOADED(Microhttpd(), MHD_queue_response)(connection, response.status, made);
+    WEIR_LOADED(Microhttpd(), MHD_destroy_response)(made);
     return queued;
   }
 
@@ -225,7 +235,6 @@ class MicrohttpdServer final : public HttpServer {
     bool cut_off = false;
   };
 
-  const Microhttpd& mhd_;
   Options options_;
   std::string priorities_ = "NORMAL:-VERS-TLS1.1:-VERS-TLS1.0";
   std::string url_;
@@ -251,10 +260,9 @@ HttpResponse Refusal(int status, std::string_view reason) {
 
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(ListeningSocket socket,
                                                               Options options) {
-  const absl::StatusOr<Microhttpd>& mhd = Microhttpd::Load();
-  if (!mhd.ok()) return mhd.status();
-  auto server = std::make_unique<MicrohttpdServer>(*mhd, std::move(options));
-  if (absl::Status status = server->Serve(std::move(socket)); !status.ok()) return status;
+  WEIR_RETURN_IF_ERROR(Microhttpd().status());
+  auto server = std::make_unique<MicrohttpdServer>(std::move(options));
+  WEIR_RETURN_IF_ERROR(server->Serve(std::move(socket)));
   return server;
 }
 
