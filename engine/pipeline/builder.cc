@@ -164,6 +164,7 @@ void Builder::UseResource(const YamlNode& label, Section section,
   const auto found = resources.find(TextOf(label, mistakes_));
   if (found == resources.end()) {
     std::vector<std::string> labels;
+    labels.reserve(resources.size());
     for (const auto& known : resources) labels.push_back(known.first);
     return mistakes_.Add(label, Concat("no ", kSectionNames[static_cast<size_t>(section)],
                                        " resource has the label ", Quoted(label.text),

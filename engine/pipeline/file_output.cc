@@ -107,8 +107,8 @@ class FileWriter final : public SerialStage {
   absl::Status Commit(Parcel& parcel, Work& work) override {
     for (const FileText& file : static_cast<FileParcel&>(parcel).files()) {
       bool blames_path = false;
-      const absl::Status status = file.path.empty() ? work.runtime.ports().write(file.bytes.view())
-                                                    : WriteFile(file, blames_path);
+      absl::Status status = file.path.empty() ? work.runtime.ports().write(file.bytes.view())
+                                              : WriteFile(file, blames_path);
       if (status.ok()) {
         work.tally.delivered += file.entries.size();
         continue;

@@ -99,7 +99,7 @@ class RangeJob final : public InputJob {
 
   absl::Status Retire() override {
     if (status_.ok()) return InputJob::Retire();
-    const absl::Status failure =
+    absl::Status failure =
         absl::DataLossError(Concat("cannot read ", *stream().name, ": ", status_.message()));
     runtime_.Abort(failure);
     return failure;

@@ -17,16 +17,20 @@ template <bool kInPlace>
 class MapMessages final : public Processor {
  public:
   explicit MapMessages(const Settings& settings)
-      : mapping_(settings.builder.MappingOf(settings.node)) {}
+      : mapping_(settings.builder.MappingOf(settings.node)),
+        place_(Concat(settings.node.origin, ": a message is flagged")) {}
 
   void Process(Batch batch, Work& work, Batches& out) const override {
     bloblang::Context& context = work.ContextFor(batch);
     Message mapped;
     for (size_t at = 0; at < batch.size(); ++at) {
       const bool is_fleeting = work.Tidy();
+      const bool was_flagged = batch[at].flagged();
       Message& result = kInPlace ? batch[at] : mapped;
       const bool kept = kInPlace ? mapping_.Mutate(context, at) : mapping_.Map(context, at, result);
       if (is_fleeting) result = Lasting(result, kInPlace || kept, work);
+      if (kept && result.flagged() && !was_flagged)
+        warnings_.Warn(work, place_, result.error.text());
       kept ? out.Add(result) : void(++work.tally.filtered);
     }
     out.EndBatch();
@@ -45,6 +49,8 @@ class MapMessages final : public Processor {
   }
 
   const bloblang::Mapping mapping_;
+  const std::string place_;
+  WarningBudget warnings_;
 };
 
 enum class Eligible : uint8_t { kAll, kUntilFlagged, kFlagged };

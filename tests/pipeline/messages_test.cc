@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/common/text.h"
 #include "tests/pipeline/run_pipeline.h"
 
 namespace weir {
@@ -125,20 +126,20 @@ TEST(Pipeline, PacksAndUnpacks) {
        "-\n", "a\n"},
   };
   for (const std::string format : {"tar", "zip", "binary", "lines"}) {
-    const std::string unpack = "{unarchive: {format: " + format + "}}";
+    const std::string unpack = Concat("{unarchive: {format: ", format, "}}");
     examples.push_back(
-        {OnOneBatch("{archive: {format: " + format + "}}, " + unpack), "a\n\nc\n", "a,,c\n"});
+        {OnOneBatch(Concat("{archive: {format: ", format, "}}, ", unpack)), "a\n\nc\n", "a,,c\n"});
     if (format != "lines") examples.push_back({OnOneBatch(unpack), "plain\n", "plain!\n"});
   }
   for (const std::string algorithm : {"gzip", "pgzip", "zlib", "flate", "snappy", "lz4", "zstd"}) {
-    const std::string pack = "{compress: {algorithm: " + algorithm + "}}, ";
-    const std::string unpack = "{decompress: {algorithm: " + algorithm + "}}";
-    examples.push_back({OnOneBatch("{mapping: content().repeat(32768)}, " + pack + unpack +
-                                   ", {mapping: content().length()}"),
+    const std::string pack = Concat("{compress: {algorithm: ", algorithm, "}}, ");
+    const std::string unpack = Concat("{decompress: {algorithm: ", algorithm, "}}");
+    examples.push_back({OnOneBatch(Concat("{mapping: content().repeat(32768)}, ", pack, unpack,
+                                          ", {mapping: content().length()}")),
                         "ab\n\n", "65536,0\n"});
-    examples.push_back(
-        {OnOneBatch(pack + "{mapping: 'content().slice(0, -1)'}, " + unpack + ", {mapping: '0'}"),
-         "abc\n", "0!\n"});
+    examples.push_back({OnOneBatch(Concat(pack, "{mapping: 'content().slice(0, -1)'}, ", unpack,
+                                          ", {mapping: '0'}")),
+                        "abc\n", "0!\n"});
   }
   CheckEveryWay(examples);
 }
@@ -267,6 +268,15 @@ TEST(Pipeline, LogsInOrder) {
       "}', fields_mapping: root.n = this.n}}]}",
       "{\"m\":\"a\\nb\",\"n\":1}\n{\"m\":\"c\"}\n", {.block_bytes = 1});
   EXPECT_EQ(result.log, "level=info msg=\"a\\nb\" n=1\nlevel=info msg=c n=null\n");
+}
+
+TEST(Pipeline, WarnsOfTheFirstFewFailuresOfAMapping) {
+  const PipelineResult result =
+      RunPipeline("pipeline: {processors: [{mapping: this}]}", std::string(50, '\n'));
+  EXPECT_TRUE(
+      result.log.starts_with("warning: config:1:35: a message is flagged: failed assignment"))
+      << result.log;
+  EXPECT_EQ(std::ranges::count(result.log, '\n'), 10);
 }
 
 TEST(Pipeline, ReadsLongLinesAndRejectsOversizeOnes) {
