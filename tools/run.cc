@@ -50,7 +50,8 @@ absl::StatusOr<Pipeline> LoadPipeline(const std::string& path) {
 struct PipelineJob {
   std::string config;
   OutputPaths paths;
-  PipelineOptions options;
+  // Larger than the default, since fewer and longer writes to files are cheaper.
+  PipelineOptions options{.block_bytes = size_t{256} << 10};
 };
 
 class PipelineRun {

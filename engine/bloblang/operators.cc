@@ -13,6 +13,15 @@ namespace {
 
 constexpr Types kTextual = kTexts | kTimestamps;
 
+// Short texts are the usual ones, and need no call.
+bool SameText(std::string_view left, std::string_view right) {
+  if (left.size() != right.size()) return false;
+  if (left.empty() || left.size() > 4) return left == right;
+  const size_t last = left.size() - 1;
+  const auto differs = [&](size_t at) { return left[at] ^ right[at]; };
+  return (differs(0) | differs(last / 2) | differs(left.size() / 2) | differs(last)) == 0;
+}
+
 Value ExactValue(Context& context, Datum number) {
   if (number.is(Type::kInt)) return Value::Int(number.as_int());
   if (number.is(Type::kDouble)) return Value::Number(number.as_double());
@@ -154,7 +163,7 @@ Datum Apply(Context& context, Operator op, Datum left, Datum right) {
   if (op < Operator::kEqual) return Calculate(context, op, left, right);
   if (op > Operator::kNotEqual) return Order(context, op, left, right);
   if (left.in(kTexts) && right.in(kTexts)) {
-    return Datum::Bool((left.text() == right.text()) == (op == Operator::kEqual));
+    return Datum::Bool(SameText(left.text(), right.text()) == (op == Operator::kEqual));
   }
   WEIR_EVALUATE(equal, Equal(context, left, right));
   return Datum::Bool(equal.as_bool() == (op == Operator::kEqual));

@@ -4,14 +4,6 @@ namespace weir::pipeline {
 
 bool ConfinedPath::Allows(std::string_view path) const {
   if (is_constant()) return true;
-  // One pass clears nearly every path.
-  bool is_suspect = path.starts_with('/');
-  char previous = ' ';
-  for (const char byte : path.substr(folder_size_)) {
-    is_suspect = is_suspect || byte == '\0' || (byte == '.' && previous == '.');
-    previous = byte;
-  }
-  if (!is_suspect) return true;
   if (path.find('\0') != std::string_view::npos || (folder_size_ == 0 && path.starts_with('/')))
     return false;
   path.remove_prefix(folder_size_);

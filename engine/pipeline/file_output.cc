@@ -36,6 +36,8 @@ struct FileText {
   // Empty for standard output.
   std::string path;
   bool is_named_by_message = false;
+  // The output that last checked the path.
+  const Stage* allowed_by = nullptr;
   // Where a message that replaces the whole file begins, if one does.
   std::optional<size_t> replacement;
   ByteBuffer bytes;
@@ -225,17 +227,24 @@ class FileOutput final : public Stage {
     Message& message = context.batch[at];
     WEIR_EVALUATE(content, message.TextOrFailure(work.arena()));
     WEIR_EVALUATE(path, path_ ? path_->Evaluate(context, at) : Datum::String({}));
-    if (path_ && (path.size() == 0 || !path_->Allows(path.text()))) {
-      return context.Fail("the path ", Quoted(path.text()),
-                          " is not a file in the folder that the config names");
-    }
     auto& parcel = work.ParcelFor<FileParcel>(*writer_);
     FileText* file = parcel.Find(path.text());
-    if (file == nullptr) file = &parcel.Add(path.text(), path_ && !path_->is_constant());
+    if (file == nullptr || file->allowed_by != this) {
+      if (path_ && (path.size() == 0 || !path_->Allows(path.text()))) {
+        return context.Fail("the path ", Quoted(path.text()),
+                            " is not a file in the folder that the config names");
+      }
+      if (file == nullptr) file = &parcel.Add(path.text(), path_ && !path_->is_constant());
+      file->allowed_by = this;
+    }
     if (truncates_) file->replacement = file->bytes.size();
     file->entries.push_back({file->bytes.size(), content.size(), message.trace});
     file->bytes.Append(content.text());
-    if (!content.text().ends_with(suffix_)) file->bytes.Append(suffix_);
+    if (suffix_.size() == 1) {
+      if (!content.text().ends_with(suffix_[0])) file->bytes.Append(suffix_[0]);
+    } else if (!content.text().ends_with(suffix_)) {
+      file->bytes.Append(suffix_);
+    }
     return Datum::Nothing();
   }
 
