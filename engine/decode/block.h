@@ -39,6 +39,8 @@ struct Format {
   /// Each field's position in the header. kWholeRow for the field with an empty path.
   std::vector<size_t> columns;
   static constexpr size_t kWholeRow = SIZE_MAX;
+  /// The header has a space after each separator, so such spaces are no part of a cell.
+  bool spaced = false;
 };
 
 /// An event that is rejected, before its line is known.

@@ -127,10 +127,16 @@ void CsvDecoder::AddSingleRow(size_t begin) {
   for (size_t field = 0; field < format_->columns.size(); ++field) {
     const size_t position = format_->columns[field];
     events_->columns()[field][events_->size() - 1] =
-        position == Format::kWholeRow
-            ? WholeRow(extent)
-            : CellValue(CsvCellText(row_.cells[position], events_->arena));
+        position == Format::kWholeRow ? WholeRow(extent)
+                                      : CellValue(CellText(row_.cells[position]));
   }
+}
+
+std::string_view CsvDecoder::CellText(std::string_view cell) const {
+  if (!format_->spaced || !cell.starts_with(' ')) return CsvCellText(cell, events_->arena);
+  cell.remove_prefix(std::min(cell.find_first_not_of(' '), cell.size()));
+  const bool quoted = cell.starts_with('"') && cell.find('"', 1) == cell.size() - 1;
+  return quoted ? cell.substr(1, cell.size() - 2) : cell;
 }
 
 void CsvDecoder::FillColumns(size_t first_row) {
@@ -150,14 +156,14 @@ void CsvDecoder::FillColumn(size_t position, Value* column) const {
   const char* const text = text_.data();
   const uint32_t* const ends = index_.ends.data() + position;
   const bool at_line_end = position + 1 == format_->header.size();
-  const bool has_escapes = index_.has_escapes;
+  const bool needs_care = index_.has_escapes || format_->spaced;
   for (const uint32_t start : starts_) {
     const uint32_t begin = ends[start] + 1;
     uint32_t size = ends[start + 1] - begin;
     if (at_line_end) size -= size != 0 && text[begin + size - 1] == '\r' ? 1 : 0;
     const auto quote = static_cast<uint32_t>(text[begin] == '"');
-    *column++ = CellValue(has_escapes ? CsvCellText({text + begin, size}, events_->arena)
-                                      : std::string_view(text + begin + quote, size - 2 * quote));
+    *column++ = CellValue(needs_care ? CellText({text + begin, size})
+                                     : std::string_view(text + begin + quote, size - 2 * quote));
   }
 }
 
@@ -166,7 +172,7 @@ Value CsvDecoder::WholeRow(Extent extent) {
   row.Read(text_.substr(0, extent.end), extent.begin, format_->delimiter, /*last=*/true);
   std::map<std::string_view, std::string_view> members;
   for (size_t position = 0; position < row.cells.size(); ++position) {
-    members[Trimmed(format_->header[position])] = CsvCellText(row.cells[position], events_->arena);
+    members[Trimmed(format_->header[position])] = CellText(row.cells[position]);
   }
   ByteBuffer object;
   for (const auto& [name, cell] : members) {

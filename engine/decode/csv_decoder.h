@@ -26,6 +26,7 @@ class CsvDecoder {
   bool AddRowsOfRightWidth(size_t stop);
   void AddSingleRow(size_t begin);
   bool Admit(Extent extent, size_t cells);
+  std::string_view CellText(std::string_view cell) const;
   void FillColumns(size_t first_row);
   void FillColumn(size_t position, Value* column) const;
   Value WholeRow(Extent extent);

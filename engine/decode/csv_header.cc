@@ -178,6 +178,10 @@ absl::StatusOr<std::optional<CsvHeader>> FindCsvHeader(std::string_view text, bo
   }
   Format format{Syntax::kCsv, StyleOf(spec.decimal, row->delimiter), row->delimiter,
                 std::move(row->cells)};
+  format.spaced = format.header.size() > 1 &&
+                  std::all_of(format.header.begin() + 1, format.header.end(),
+                              [](const std::string& name) { return name.starts_with(' '); }) &&
+                  !format.header[0].starts_with(' ');
   // An input with no row at all lacks nothing.
   for (const FieldPath& field : format.header.empty() ? fields.first(0) : fields) {
     WEIR_ASSIGN_OR_RETURN(const size_t column, FindColumn(format.header, field));

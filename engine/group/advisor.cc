@@ -16,6 +16,13 @@ constexpr size_t kEventsSampled = 64;
 constexpr size_t kMostNames = 2000;
 constexpr size_t kLongestName = 200;
 
+// Spreadsheets count days from 1900, which puts 1982 to 2064 between these numbers.
+bool LooksLikeDateSerials(const Batch& batch) {
+  return batch.format->syntax == Syntax::kCsv && batch.plan.events.time &&
+         batch.plan.spec.time_format.empty() && !batch.span.empty() &&
+         batch.span.earliest >= 30'000'000 && batch.span.latest < 60'000'000;
+}
+
 struct Names {
   std::set<std::string>& all;
   /// For each name inside the first element of an array of objects, that array's path.
@@ -62,6 +69,12 @@ void Advisor::Watch(const Batch& batch) {
     }
   }
   if (!all_seen && blocks_sampled_ < kBlocksSampled) LearnNames(batch);
+
+  if (LooksLikeDateSerials(batch)) {
+    Warn(Concat(plan_.spec.time,
+                " is read as seconds since 1970; if it holds a spreadsheet's day numbers, "
+                "format that column as dates, and if not, say so with --time-format s"));
+  }
 
   for (size_t index = 0; index < compared_.size(); ++index) {
     const Kinds kinds = batch.compared_kinds[index];
