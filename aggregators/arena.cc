@@ -38,6 +38,12 @@ struct Arena::Chunk {
   Chunk** link;  // what points to this chunk
   size_t bytes;
 
+  void Unlink() {
+    *link = next;
+    if (next != nullptr) next->link = link;
+    next = nullptr;
+  }
+
   char* data() { return reinterpret_cast<char*>(this + 1); }
   char* end() { return reinterpret_cast<char*>(this) + bytes - kPadding; }
 };
@@ -54,19 +60,20 @@ Arena::Chunk* Arena::NewChunk(size_t bytes, Chunk*& list) {
   auto* chunk = new (mapped ? MapHugePages(bytes) : operator new(bytes)) Chunk{list, &list, bytes};
   if (list != nullptr) list->link = &chunk->next;
   list = chunk;
-  bytes_ += bytes;
-  if (meter_ != nullptr) meter_->fetch_add(static_cast<int64_t>(bytes), std::memory_order_relaxed);
+  Account(static_cast<int64_t>(bytes));
   return chunk;
+}
+
+void Arena::Account(int64_t bytes) {
+  bytes_ += static_cast<size_t>(bytes);
+  if (meter_ != nullptr) meter_->fetch_add(bytes, std::memory_order_relaxed);
 }
 
 void Arena::FreeChunks(Chunk* list) {
   while (list != nullptr) {
     Chunk* const chunk = std::exchange(list, list->next);
     const size_t bytes = chunk->bytes;
-    bytes_ -= bytes;
-    if (meter_ != nullptr) {
-      meter_->fetch_sub(static_cast<int64_t>(bytes), std::memory_order_relaxed);
-    }
+    Account(-static_cast<int64_t>(bytes));
     if (bytes >= kHugePageBytes) {
       munmap(chunk, bytes);
     } else {
@@ -100,9 +107,7 @@ void* Arena::AllocateArray(size_t bytes) {
 void Arena::ReleaseArray(void* array, size_t bytes) {
   if (bytes >= kLargeArrayBytes) {
     Chunk* const chunk = static_cast<Chunk*>(array) - 1;
-    *chunk->link = chunk->next;
-    if (chunk->next != nullptr) chunk->next->link = chunk->link;
-    chunk->next = nullptr;
+    chunk->Unlink();
     FreeChunks(chunk);
     return;
   }
@@ -116,11 +121,30 @@ void Arena::ReleaseArray(void* array, size_t bytes) {
 
 void* Arena::GrowArray(void* array, size_t bytes, size_t used, size_t new_bytes) {
   void* const grown = AllocateArray(new_bytes);
-  if (array != nullptr) {
+  if (array == nullptr) return grown;
+  if (bytes >= kHugePageBytes) {
+    MovePages(static_cast<Chunk*>(array) - 1, static_cast<Chunk*>(grown) - 1);
+  } else {
     std::memcpy(grown, array, used);
     ReleaseArray(array, bytes);
   }
   return grown;
+}
+
+// A fresh page costs more than a copy, so the old array's pages become the start of the new one.
+void Arena::MovePages(Chunk* from, Chunk* to) {
+  from->Unlink();
+  const size_t freed = from->bytes;
+  const Chunk header = *to;
+  if (mremap(from, freed, header.bytes, MREMAP_MAYMOVE | MREMAP_FIXED, to) == MAP_FAILED) {
+    // The kernel may have unmapped the target before it failed, so that is given up too.
+    Chunk lost = header;
+    lost.Unlink();
+    FreeChunks(from);
+    throw std::bad_alloc();
+  }
+  *to = header;
+  Account(-static_cast<int64_t>(freed));
 }
 
 void Arena::Clear() {

@@ -6,10 +6,14 @@
 namespace weir {
 
 void HashIndex::Reset(size_t entries, Arena& arena) {
-  const size_t count = std::bit_ceil(std::max<size_t>(4, 2 * entries));
+  size_t count = std::bit_ceil(std::max<size_t>(4, 2 * entries));
   if (count - 1 > UINT32_MAX) throw std::length_error("a table holds more than 2^31 keys");
-  if (slots_ != nullptr) arena.ReleaseArray(slots_, (size_t{mask_} + 1) * sizeof(Slot));
-  slots_ = static_cast<Slot*>(arena.AllocateArray(count * sizeof(Slot)));
+  const size_t old_bytes = (size_t{mask_} + 1) * sizeof(Slot);
+  if (slots_ == nullptr || count * sizeof(Slot) > old_bytes) {
+    slots_ = static_cast<Slot*>(arena.GrowArray(slots_, old_bytes, 0, count * sizeof(Slot)));
+  } else {
+    count = size_t{mask_} + 1;
+  }
   mask_ = static_cast<uint32_t>(count - 1);
   std::memset(static_cast<void*>(slots_), 0, count * sizeof(Slot));
 }

@@ -69,6 +69,8 @@ class Arena {
   void AddChunk(size_t bytes);
   Chunk* NewChunk(size_t bytes, Chunk*& list);
   void FreeChunks(Chunk* list);
+  void MovePages(Chunk* from, Chunk* to);
+  void Account(int64_t bytes);
 
   char* next_ = nullptr;
   char* end_ = nullptr;
