@@ -169,6 +169,12 @@ Filter Equals(const Field& field, Datum literal) {
   return ComparesWith(field, literal, std::equal_to());
 }
 
+bool SpellsNumber(std::string_view text) {
+  Arena arena;
+  Value number;
+  return ReadNumber(text, NumberStyle::kEither, arena, number) != NumberReading::kNotNumber;
+}
+
 const Field* AsColumn(const Node* node) {
   const auto* const field = As<Field>(node);
   return field != nullptr && field->reading == Field::Reading::kValue ? field : nullptr;
@@ -184,6 +190,8 @@ Filter Comparison(const Node* left, Operator op, const Node* right) {
     return equals == nullptr || op == Operator::kEqual ? std::move(equals)
                                                        : Flipped(std::move(equals));
   }
+  // Whether such text is a number depends on the input.
+  if (literal->value.is(Type::kString) && SpellsNumber(literal->value.text())) return nullptr;
   const bool below = (op <= Operator::kLessOrEqual) != mirrored;
   if (op == Operator::kLess || op == Operator::kGreater) {
     return below ? ComparesWith(*field, literal->value, std::less())

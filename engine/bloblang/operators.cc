@@ -45,6 +45,17 @@ void ReadTextBesideNumber(Context& context, Datum& left, Datum& right) {
   if (right.in(kNumbers) && left.in(kTexts)) left = SpelledNumber(context, left);
 }
 
+// CSV has no other way to write two numbers.
+void ReadTwoCells(Context& context, Datum& left, Datum& right) {
+  if (context.number_style == NumberStyle::kPlain || !left.in(kTexts) || !right.in(kTexts)) return;
+  const Datum first = SpelledNumber(context, left);
+  if (first.in(kTexts)) return;
+  const Datum second = SpelledNumber(context, right);
+  if (second.in(kTexts)) return;
+  left = first;
+  right = second;
+}
+
 Datum Mismatch(Context& context, Datum left, Datum right, Types expected, Type on_null) {
   if (left.is(Type::kError)) return left;
   if (right.is(Type::kError)) return right;
@@ -69,6 +80,7 @@ Datum Equal(Context& context, Datum left, Datum right) {
 }
 
 Datum Order(Context& context, Operator op, Datum left, Datum right) {
+  ReadTwoCells(context, left, right);
   ReadTextBesideNumber(context, left, right);
   std::partial_ordering order = std::partial_ordering::unordered;
   if (left.in(kNumbers) && right.in(kNumbers)) {
@@ -137,6 +149,7 @@ Datum Join(Context& context, std::string_view left, std::string_view right) {
 Datum Calculate(Context& context, Operator op, Datum left, Datum right) {
   if (!left.in(kNumbers) || !right.in(kNumbers)) {
     const bool adds = op == Operator::kAdd;
+    ReadTwoCells(context, left, right);
     if (left.in(kTexts) && right.in(kTexts)) {
       if (adds) return Join(context, left.text(), right.text());
       if (context.safe()) left = SpelledNumber(context, left);
