@@ -40,6 +40,12 @@ class ArenaVector {
     capacity_ = static_cast<uint32_t>(capacity);
   }
 
+  /// Empties it, and gives its memory back.
+  void Release(Arena& arena) {
+    if (data_ != nullptr) arena.ReleaseArray(data_, capacity_ * sizeof(T));
+    *this = {};
+  }
+
  private:
   T* data_ = nullptr;
   uint32_t size_ = 0;

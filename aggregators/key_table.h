@@ -41,6 +41,12 @@ class HashIndex {
   /// Empties it, and makes room for at least `entries`.
   void Reset(size_t entries, Arena& arena);
 
+  /// Empties it, and gives its memory back.
+  void Release(Arena& arena) {
+    if (slots_ != nullptr) arena.ReleaseArray(slots_, (size_t{mask_} + 1) * sizeof(Slot));
+    *this = {};
+  }
+
   /// How many entries fit.
   size_t room() const { return (size_t{mask_} + 1) / 2; }
 
@@ -84,6 +90,10 @@ class KeyTable {
   std::span<const Item> items() const { return items_.span(); }
   /// For a merge, after which the table takes no more keys.
   std::span<Item> items() { return items_.span(); }
+
+  // For a table that takes no more keys. Its entries stay.
+  void ReleaseIndex(Arena& arena) { index_.Release(arena); }
+  void ReleaseItems(Arena& arena) { items_.Release(arena); }
 
   /// Makes room for this many keys.
   void Reserve(size_t keys, Arena& arena);

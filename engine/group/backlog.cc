@@ -7,7 +7,7 @@ namespace {
 
 // A wave of windows is merged in parallel, and then written. These keep its memory small.
 constexpr size_t kMostWindowsInWave = 4096;
-constexpr size_t kMostGroupsInWave = size_t{1} << 20;
+constexpr size_t kMostGroupsInWave = size_t{1} << 18;
 
 }  // namespace
 

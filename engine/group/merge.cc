@@ -248,6 +248,8 @@ void MergeWindow(const Plan& plan, const MergeOptions& options, ThreadPool& pool
     }
     sources.push_back({items, table->worker});
     bytes += table->arena.bytes();
+    // As early as can be, so that the merge and the output get pages that are already warm.
+    if (!options.preserve) table->groups.ReleaseIndex(table->arena);
   }
   std::stable_sort(sources.begin(), sources.end(), [](const Source& left, const Source& right) {
     return left.worker < right.worker;
@@ -260,6 +262,9 @@ void MergeWindow(const Plan& plan, const MergeOptions& options, ThreadPool& pool
     first = end;
   }
   ListInOrder(pool, sources, arena, window);
+  for (const std::shared_ptr<Table>& table : window.tables) {
+    if (!options.preserve) table->groups.ReleaseItems(table->arena);
+  }
   size_t rows = 0;
   for (const std::span<const GroupRef> run : window.runs) rows += run.size();
   window.row_bytes = bytes / std::max<size_t>(rows, 1);
