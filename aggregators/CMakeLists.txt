@@ -10,6 +10,7 @@ target_sources(weir PRIVATE
   percentiles.cc
   rank.cc
   registry.cc
+  saved_state.cc
   total.cc
   value.cc
 )

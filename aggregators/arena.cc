@@ -69,6 +69,13 @@ void Arena::Account(int64_t bytes) {
   if (meter_ != nullptr) meter_->fetch_add(bytes, std::memory_order_relaxed);
 }
 
+void Arena::SetMeter(std::atomic<int64_t>* meter) {
+  const auto bytes = static_cast<int64_t>(bytes_);
+  Account(-bytes);
+  meter_ = meter;
+  Account(bytes);
+}
+
 void Arena::FreeChunks(Chunk* list) {
   while (list != nullptr) {
     Chunk* const chunk = std::exchange(list, list->next);

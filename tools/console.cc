@@ -9,8 +9,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
+#include "engine/common/descriptor.h"
 #include "engine/common/text.h"
-#include "engine/connectors/descriptor.h"
 
 namespace weir::cli {
 namespace {

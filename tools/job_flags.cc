@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/common/descriptor.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
-#include "engine/connectors/descriptor.h"
 
 namespace weir::cli {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "aggregators/json_text.h"
+#include "engine/common/descriptor.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
-#include "engine/connectors/descriptor.h"
 
 namespace weir::cli {
 namespace {

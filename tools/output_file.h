@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "engine/connectors/descriptor.h"
+#include "engine/common/descriptor.h"
 #include "weir/files.h"
 
 namespace weir::cli {

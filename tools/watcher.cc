@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/time/clock.h"
-#include "engine/connectors/descriptor.h"
+#include "engine/common/descriptor.h"
 #include "tools/console.h"
 
 namespace weir::cli {

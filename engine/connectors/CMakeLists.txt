@@ -1,7 +1,6 @@
 # Ways into and out of an engine. The core links none of this, nor the libraries that it needs.
 add_library(weir_connectors STATIC
   body_lines.cc
-  descriptor.cc
   files.cc
   follow.cc
   http_listener.cc

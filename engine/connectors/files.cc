@@ -6,9 +6,9 @@
 #include <future>
 #include <utility>
 
+#include "engine/common/descriptor.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
-#include "engine/connectors/descriptor.h"
 #include "engine/connectors/follow.h"
 
 namespace weir {

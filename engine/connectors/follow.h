@@ -11,7 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "engine/connectors/descriptor.h"
+#include "engine/common/descriptor.h"
 #include "weir/engine.h"
 
 namespace weir {

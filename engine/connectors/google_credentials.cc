@@ -13,9 +13,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "aggregators/json_text.h"
+#include "engine/common/descriptor.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
-#include "engine/connectors/descriptor.h"
 #include "engine/connectors/shared_library.h"
 #include "engine/decode/field_finder.h"
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "engine/connectors/descriptor.h"
+#include "engine/common/descriptor.h"
 
 namespace weir {
 

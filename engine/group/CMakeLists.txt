@@ -22,6 +22,7 @@ target_sources(weir PRIVATE
   row_plan.cc
   scope.cc
   selector.cc
+  spec_bytes.cc
   spec_text.cc
   stream.cc
   stream_reading.cc

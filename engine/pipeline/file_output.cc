@@ -14,9 +14,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "aggregators/json_text.h"
+#include "engine/common/descriptor.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
-#include "engine/connectors/descriptor.h"
 #include "engine/pipeline/builder.h"
 #include "engine/pipeline/confined_path.h"
 #include "engine/pipeline/runtime.h"

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "engine/connectors/descriptor.h"
+#include "engine/common/descriptor.h"
 #include "engine/pipeline/runtime.h"
 #include "engine/pipeline/scanners.h"
 

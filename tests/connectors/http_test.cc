@@ -14,8 +14,8 @@
 #include <thread>
 #include <vector>
 
+#include "engine/common/descriptor.h"
 #include "engine/common/text.h"
-#include "engine/connectors/descriptor.h"
 
 namespace weir {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "engine/connectors/descriptor.h"
+#include "engine/common/descriptor.h"
 #include "tools/measure/event_generator.h"
 #include "weir/engine.h"
 #include "weir/files.h"

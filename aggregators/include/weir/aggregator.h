@@ -14,12 +14,10 @@
 
 #include "absl/status/statusor.h"
 #include "weir/arena.h"
+#include "weir/saved_state.h"
 #include "weir/value.h"
 
 namespace weir {
-
-/// An event's position in the input. Later events have greater places, and none has place 0.
-using Place = uint64_t;
 
 /// What an aggregation reads from one of its fields. An event that does not fit is rejected before
 /// any state changes.
@@ -74,6 +72,10 @@ class Aggregator {
   virtual void Fold(const FoldBatch& batch) const = 0;
   virtual void Merge(char* into, const char* from, Arena& arena) const = 0;
   virtual Value Finish(const char* state, Arena& scratch) const = 0;
+
+  virtual bool can_save() const { return false; }
+  virtual void Save(const char* /*state*/, StateWriter& /*out*/) const {}
+  virtual void Load(char* /*into*/, StateReader& /*in*/, Arena& /*arena*/) const {}
 };
 
 /// Turns an op's logic for one event into a loop over a batch.
@@ -81,6 +83,9 @@ template <class Op>
 class AggregatorFor final : public Aggregator {
   using State = typename Op::State;
   static_assert(std::is_trivially_copyable_v<State> && alignof(State) <= 8);
+  static constexpr bool kCanSave = requires(const Op& op, const State& state, StateWriter& out) {
+    op.Save(state, out);
+  };
 
  public:
   explicit AggregatorFor(Op op) : op_(std::move(op)) {}
@@ -102,6 +107,16 @@ class AggregatorFor final : public Aggregator {
 
   Value Finish(const char* state, Arena& scratch) const override {
     return op_.Finish(*reinterpret_cast<const State*>(state), scratch);
+  }
+
+  bool can_save() const override { return kCanSave; }
+
+  void Save(const char* state, StateWriter& out) const override {
+    if constexpr (kCanSave) op_.Save(*reinterpret_cast<const State*>(state), out);
+  }
+
+  void Load(char* into, StateReader& in, Arena& arena) const override {
+    if constexpr (kCanSave) op_.Load(*reinterpret_cast<State*>(into), in, arena);
   }
 
  private:
@@ -133,6 +148,13 @@ class AggregatorRegistry {
   /// changes nothing that `from` points to, but may point there too, since `from` outlives `into`
   /// and no Add follows. Finish may point into the state or `scratch`. A call that throws stops
   /// the engine.
+  ///
+  /// A job can spill, be checkpointed and write partials only if all its ops also have these:
+  ///
+  ///     void Save(const State&, StateWriter&) const;
+  ///     void Load(State& into, StateReader&, Arena&) const;
+  ///
+  /// Load merges a saved state into one that only Load has changed, and copies the text it keeps.
   ///
   /// An op with arguments after its fields also has
   /// `static absl::StatusOr<Op> Make(std::span<const std::string>)`. An op that does better with a

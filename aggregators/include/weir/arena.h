@@ -62,6 +62,8 @@ class Arena {
   void Clear();
 
   size_t bytes() const { return bytes_; }
+  /// Moves its bytes to another meter.
+  void SetMeter(std::atomic<int64_t>* meter);
 
  private:
   struct Chunk;

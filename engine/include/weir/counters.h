@@ -47,6 +47,8 @@ struct Counters {
   uint64_t rejected = 0;
   /// Indexed by Reason.
   std::array<uint64_t, kReasonCount> rejected_by_reason{};
+  /// Of `events`, those that were restored from a checkpoint.
+  uint64_t resumed = 0;
   uint64_t rows = 0;
   /// Of events' text, after unpacking.
   uint64_t bytes = 0;
@@ -56,6 +58,9 @@ struct Counters {
   /// Groups in open windows, once for each worker that has seen them.
   uint64_t open_groups = 0;
   uint64_t state_bytes = 0;
+  /// In spill files now, and written to them so far.
+  uint64_t spill_bytes = 0;
+  uint64_t spilled_bytes = 0;
   /// Windows that end at or before it have closed. Only on streams.
   std::optional<absl::Time> watermark;
   /// The end of the latest window that was emitted.

@@ -15,6 +15,7 @@
 #include "weir/aggregator.h"
 #include "weir/clock.h"
 #include "weir/counters.h"
+#include "weir/disk.h"
 #include "weir/ports.h"
 #include "weir/spec.h"
 #include "weir/task_arena.h"
@@ -47,6 +48,18 @@ struct EngineOptions {
   /// The host's oneTBB arena to run in, which outlives the engine. By default the engine has its
   /// own, with a thread for each worker up to the number of CPUs.
   SharedArena arena;
+
+  /// Bounds the state of all workers and of the merge; the rest is spilled. 0 means half of what
+  /// the process may use.
+  uint64_t memory_bytes = 0;
+  /// Empty means $TMPDIR, or else /var/tmp.
+  std::string spill_directory;
+  std::optional<uint64_t> max_spill_bytes;
+  /// A stream rejects the events that do not fit, where a finite run fails with ResourceExhausted.
+  /// By default, a job is a stream if its windows close before the input ends.
+  std::optional<bool> stream;
+  /// Null means the system's.
+  std::shared_ptr<Disk> disk;
 };
 
 struct ProducerOptions {

@@ -134,6 +134,18 @@ enum class OutputFormat : uint8_t {
   kTable,
   /// Typed rows only, which saves encoding them.
   kNone,
+  /// No rows, but each window's states, for a Merger: see partials.h.
+  kPartials,
+};
+
+struct PartialsSpec {
+  static constexpr uint32_t kMostSource = 65'534;
+  static constexpr uint32_t kMostSplits = 4096;
+
+  /// Where this input stands in the order of all that will be merged.
+  std::optional<uint32_t> source;
+  /// Each key goes to one of this many splits, the same on every machine.
+  uint32_t splits = 1;
 };
 
 struct OutputSpec {
@@ -142,6 +154,7 @@ struct OutputSpec {
   std::string wrap;
   /// Leaves CSV cells that a spreadsheet would run without their leading apostrophe.
   bool raw_cells = false;
+  PartialsSpec partials;
 };
 
 // Each of these fails with InvalidArgument and a message that says what is expected.

@@ -1,4 +1,4 @@
-#include "engine/connectors/descriptor.h"
+#include "engine/common/descriptor.h"
 
 #include <fcntl.h>
 #include <poll.h>
