@@ -13,3 +13,6 @@ add_executable(weir_bench
 )
 target_link_libraries(weir_bench PRIVATE
   weir_measure benchmark::benchmark_main simdjson::simdjson TBB::tbb)
+
+add_executable(weir_host host.cc)
+target_link_libraries(weir_host PRIVATE weir::weir weir::c benchmark::benchmark)

@@ -30,7 +30,7 @@ def synthetic(file: str, rows: int, select: str, types: dict[str, str]) -> Datas
     """`select` is SQL over the row number i, in which pick() and unit() are random."""
 
     def make(storage: Storage) -> Path:
-        count = int(rows * storage.scale)
+        count = storage.count(rows)
         form = "FORMAT csv, HEADER" if file.endswith(".csv") else "FORMAT json"
         query = f"{MACROS} COPY (SELECT {select} FROM range({count}) t(i))"
         return kept(

@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import aggregations
 import answers
 import peers
 import report
@@ -50,8 +49,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--svg", type=Path, help="likewise the chart")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--scaling", action="store_true", help="run only weir, with 1, 2 and 8 workers")
-    mode("--aggregations", action="store_true", help="race DuckDB on the named ops, or on all")
-    mode("--adverity", action="store_true", help="time `weir aggregate` against `weir group`")
     mode("--peers-only", action="store_true", help="leave weir out")
     return parser.parse_args()
 
@@ -92,10 +89,6 @@ def write_reports(args: argparse.Namespace, results: list[report.Result]) -> Non
 
 
 def races(args: argparse.Namespace, storage: Storage) -> Iterator[tuple[report.Result, list[str]]]:
-    if args.aggregations:
-        for name in checked(args.names, aggregations.PAIRS) or aggregations.PAIRS:
-            yield aggregations.race(args.weir, name, storage, args.runs)
-        return
     engines = dict(peers.PEERS)
     if not args.peers_only:
         engines[report.WEIR] = functools.partial(weir.run, args.weir)
@@ -126,9 +119,6 @@ def main() -> int:
     storage.folder.mkdir(parents=True, exist_ok=True)
     if not args.peers_only and not Path(args.weir).is_file():
         raise SystemExit(f"{args.weir}: no such file; build weir, or name it with --weir")
-    if args.adverity:
-        print(aggregations.adverity_against_group(args.weir, storage, args.runs))
-        return 0
     if args.scaling:
         print(scaling.HEAD)
         for w in chosen(args.names):

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs the peers if they are missing, then runs the race: `bench/race/run.sh --help`.
-# DuckDB and Polars come from conda-forge, and ClickHouse as its makers' npm package chdb.
+# Installs the peers if they are missing, then runs the race (`bench/race/run.sh --help`) or the
+# table of every feature (`bench/race/run.sh table --help`).
+# DuckDB, Polars and Miller come from conda-forge, and ClickHouse as its makers' npm package chdb.
 set -euo pipefail
 
 export PEERS="${PEERS:-${TMPDIR:-/tmp}/peers}"
@@ -9,4 +10,10 @@ mkdir -p "$PEERS/chdb"
   micromamba create -y -q -p "$PEERS/env" -c conda-forge python=3.12 python-duckdb polars
 [ -d "$PEERS/chdb/node_modules/chdb" ] ||
   (cd "$PEERS/chdb" && npm init -y >/dev/null && npm install --silent chdb@3.4.0)
-exec "$PEERS/env/bin/python3" -B "$(dirname "$0")/race.py" "$@"
+[ -x "$PEERS/env/bin/mlr" ] || micromamba install -y -q -p "$PEERS/env" -c conda-forge miller
+script=race.py
+if [ "${1:-}" = table ]; then
+  script=table.py
+  shift
+fi
+PATH="$PATH:$PEERS/env/bin" exec "$PEERS/env/bin/python3" -B "$(dirname "$0")/$script" "$@"
