@@ -295,7 +295,7 @@ inline Millis TimeReader::AfterMinute(std::string_view rest) {
 }
 
 Millis TimeReader::AnyAfterMinute(std::string_view rest) {
-  Scanner scanner(rest);
+  Scanner scanner(rest.substr(0, rest.find_last_not_of(" \t\r\n") + 1));
   Millis within = 0;
   if (scanner.Skip(":")) {
     within = Millis{1000} * scanner.Number(2, 2, 60);
@@ -317,7 +317,6 @@ Millis TimeReader::AnyAfterMinute(std::string_view rest) {
   } else if (!scanner.Skip("Z") && !scanner.Skip("z") && !scanner.Skip("GMT")) {
     scanner.Expect("UTC");
   }
-  while (scanner.Skip(" ")) continue;
   return scanner.ok() && scanner.done() ? start + within : kNoTime;
 }
 
