@@ -146,11 +146,13 @@ std::string CompareJsonPaths(std::string_view text, Syntax syntax, uint64_t& mat
   return difference;
 }
 
+bool IsJson(std::string_view text) { return IsUtf8(text) && Grammar(text).Document(); }
+
 std::string CompareWithGrammar(std::string_view text) {
   const auto verdict = [](bool valid) { return valid ? "valid\n" : "invalid\n"; };
   const ByteBuffer padded = Sealed(text, false);
   return Difference(text, verdict(JsonReader().Read(padded.view()) == JsonFault::kNone),
-                    verdict(IsUtf8(text) && Grammar(text).Document()));
+                    verdict(IsJson(text)));
 }
 
 std::string CompareCsvPaths(std::string_view text) {

@@ -18,7 +18,10 @@ std::string OnEveryVectorWidth(const std::function<std::string()>& check);
 /// events that took the fast path to `matched`.
 std::string CompareJsonPaths(std::string_view text, Syntax syntax, uint64_t& matched);
 
-/// Holds the general path to a plain reading of RFC 8259.
+/// By a plain reading of RFC 8259, which shares no code with the decoder.
+bool IsJson(std::string_view text);
+
+/// Holds the general path to IsJson().
 std::string CompareWithGrammar(std::string_view text);
 
 /// Holds the vector scan of CSV with three columns to reading it a row at a time.
