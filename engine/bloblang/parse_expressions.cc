@@ -400,8 +400,9 @@ const Node* Parser::Finish(Operand operand, Field::Reading reading) {
   const bool whole = field->path.segments.empty();
   program_.reads_document = program_.reads_document || whole;
   if (std::vector<FieldPath>* const fields = options_.fields;
-      fields != nullptr && (safe() || !whole)) {
+      fields != nullptr && (safe() || (!whole && fields->size() < kMaxFields))) {
     field->column = static_cast<size_t>(std::ranges::find(*fields, field->path) - fields->begin());
+    if (field->column == kMaxFields) scanner_.Fail("the expression reads over 10,000 fields");
     if (field->column == fields->size()) fields->push_back(field->path);
   }
   return field;

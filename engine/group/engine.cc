@@ -37,6 +37,12 @@ absl::Status CheckOptions(const Plan& plan, const EngineOptions& options) {
                              : Blame(UsageError("the name is not UTF-8"), "wrap");
 }
 
+// A block takes a cell in each column for each event, however few fields the events have.
+size_t FittingBlockBytes(const Plan& plan, size_t wanted) {
+  const size_t columns = plan.events.column_count;
+  return columns <= 64 ? wanted : std::min(wanted, (size_t{16} << 20) / columns);
+}
+
 void WarnOfIdleFlags(const GroupSpec& spec, const OutputSpec& output, Advisor& advisor) {
   if (!spec.time.empty() && !spec.every) advisor.Warn("--time makes no windows without --every");
   if (spec.fill && !spec.by.empty() && output.wrap.empty()) {
@@ -53,6 +59,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const GroupSpec& spec, Por
   WEIR_RETURN_IF_ERROR(CheckOptions(*plan, options));
   EngineOptions settled = options;
   if (settled.workers == 0) settled.workers = std::min(AvailableCpus(), kMaxWorkers);
+  settled.block_bytes = FittingBlockBytes(*plan, options.block_bytes);
   auto core = std::make_shared<Core>(std::move(plan), settled, std::move(ports));
   WarnOfIdleFlags(spec, options.output, core->machine().advisor);
   return std::unique_ptr<Engine>(new Engine(std::move(core)));

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "aggregators/json_text.h"
 #include "engine/common/advice.h"
+#include "engine/common/limits.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "engine/group/blame.h"
@@ -30,6 +31,16 @@ absl::Status CheckDurations(const GroupSpec& spec) {
     if (duration < absl::ZeroDuration() || duration > longest) {
       return Blame(UsageError("it must be from 0 to 1000 years"), flag);
     }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckListSizes(const GroupSpec& spec) {
+  for (const auto& [flag, size] :
+       {std::pair("by", spec.by.size()), std::pair("agg", spec.aggregations.size()),
+        std::pair("let", spec.let.size()), std::pair("calc", spec.calc.size()),
+        std::pair("sort", spec.sort.size())}) {
+    if (size > kMaxFields) return Blame(UsageError("it has over 10,000 entries"), flag, kMaxFields);
   }
   return absl::OkStatus();
 }
@@ -74,12 +85,14 @@ class EventPlanner {
   }
 
  private:
-  ColumnId Field(FieldPath path) {
+  absl::StatusOr<ColumnId> Field(FieldPath path) {
     // Quotes around the only segment change nothing.
     if (path.segments.size() == 1 && path.segments[0].name.find('.') == std::string::npos) {
       path.segments[0].quoted = path.segments[0].name.empty() || path.segments[0].name[0] == '"';
     }
-    return {static_cast<uint32_t>(Intern(events_.fields, path))};
+    const size_t index = Intern(events_.fields, path);
+    if (index == kMaxFields) return UsageError("the job reads over 10,000 fields");
+    return ColumnId{static_cast<uint32_t>(index)};
   }
 
   absl::Status PlanTime() {
@@ -102,6 +115,9 @@ class EventPlanner {
 
   absl::StatusOr<const AggregatorRegistry::Entry*> FindOp(const std::string& op) const {
     if (const AggregatorRegistry::Entry* const entry = registry_.Find(op)) return entry;
+    if (op.size() > 1 && op[0] == 'p' && op.find_first_not_of("0123456789.", 1) == kNotFound) {
+      return UsageError("write ", op, " as percentile(FIELD, ", op.substr(1), ")");
+    }
     std::vector<std::string> names;
     for (const AggregatorRegistry::Entry& entry : registry_.entries()) names.push_back(entry.name);
     const std::string nearest = DidYouMean(op, names);
@@ -182,6 +198,7 @@ absl::StatusOr<std::unique_ptr<const Plan>> Plan::Make(const GroupSpec& spec,
   plan->spec = spec;
   if (spec.aggregations.empty()) plan->spec.aggregations.push_back({.op = "count"});
   WEIR_RETURN_IF_ERROR(CheckDurations(spec));
+  WEIR_RETURN_IF_ERROR(CheckListSizes(spec));
   WEIR_ASSIGN_OR_RETURN(plan->grid, WindowGrid::Make(spec));
   WEIR_RETURN_IF_ERROR(EventPlanner(*plan, registry).Run());
   WEIR_RETURN_IF_ERROR(PlanRows(*plan));

@@ -53,3 +53,33 @@ stop() {
 on_terminal() {
   python3 -c 'import pty, sys; pty.spawn(["bash", "-c", sys.argv[1]])' "$1" | stdbuf -o0 tr -d '\r'
 }
+
+MiB=$((1 << 20))
+
+# capped MIB COMMAND...: runs it with that much memory for data, and 20 seconds of CPU time.
+capped() { (ulimit -d $(($1 * 1024)) -t 20 && taskset -c "$(two_cpus)" "${@:2}"); }
+
+# Each thread's stack counts as data, so the caps hold only for a known number of CPUs.
+two_cpus() { python3 -Sc 'import os; print(*sorted(os.sched_getaffinity(0))[:2], sep=",")'; }
+
+# tally MIB FLAG...: `weir group` under caps. Prints its rows, then each reject's reason, line and size.
+tally() {
+  capped "$1" weir group --errors e "${@:2}"
+  jq -c '[.reason, .line, (.event | length)]' e
+}
+
+# verdict ARGUMENT...: `weir` under caps on one event. Prints its status, and the limit that it names.
+verdict() {
+  capped 512 weir "$@" <<<'{"a":1}' >/dev/null 2>log
+  echo "$?$(grep -Eo -m1 ' ((larger|longer|deeper) than|over) [0-9,]*[0-9]( MiB)?' log)"
+}
+
+# letters N
+letters() { python3 -Sc 'import sys
+for left in range(int(sys.argv[1]), 0, -65536): sys.stdout.buffer.write(b"x" * min(left, 65536))' "$1"; }
+
+# event N: a line of JSON with that many bytes before its end.
+event() { printf '{"a":"' && letters $(($1 - 8)) && echo '"}'; }
+
+# nested N OPENING CORE CLOSING
+nested() { jq -jn --argjson n "$1" '$ARGS.positional | .[0] * $n + .[1] + .[2] * $n' --args "${@:2}"; }
