@@ -26,12 +26,16 @@ check_examples() {
   cmake --build "$1" --parallel "$(nproc)"
   check "$1/embed_cc"
   check "$1/embed_c"
+  "$1/embed_geomean" <examples/access.ndjson >geomean
+  jq -es '.[0].typical / (.[1:] | map(.bytes | log) | add / length | exp) - 1 | fabs < 1e-9' \
+    geomean examples/access.ndjson
 }
 
 "$checkout/tools/build.sh" --target weir_command weir_c
 cmake --install "$checkout/build" --prefix "$scratch/prefix" >/dev/null
 check_command prefix/bin/weir
 check_examples installed -DCMAKE_PREFIX_PATH="$scratch/prefix"
+check installed/embed_pipeline
 
 for header in prefix/include/weir/*.h; do
   c++ -std=c++20 -fsyntax-only -I prefix/include -x c++ - <<<"#include \"weir/${header##*/}\""
@@ -56,6 +60,14 @@ dpkg-deb --field deb/weir_*.deb Depends Recommends
 dpkg-deb --extract deb/weir_*.deb root
 check_command root/usr/bin/weir
 check_examples from_deb -DCMAKE_PREFIX_PATH="$scratch/root/usr"
+check from_deb/embed_pipeline
+
+share=root/usr/share
+groff -man -ww -z $share/man/man1/weir.1 2>&1 | diff /dev/null -
+bash -n $share/bash-completion/completions/weir
+zsh -n $share/zsh/vendor-completions/_weir
+fish --no-config -c "source $share/fish/vendor_completions.d/weir.fish
+  complete -C 'weir group --shard r'" | grep ^round-robin
 
 check_examples fetched -DCMAKE_CXX_COMPILER=clang++ \
   -DCMAKE_PROJECT_weir_INCLUDE="$checkout/.ci/unity.cmake" \

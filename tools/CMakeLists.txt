@@ -19,8 +19,10 @@ add_executable(weir_command
   # One file a subcommand.
   aggregate.cc
   bench.cc
+  completion.cc
   fields.cc
   group.cc
+  man.cc
   schema.cc
   tune.cc
   run.cc

@@ -34,6 +34,11 @@ struct Flag {
   TakeValue take;
   bool repeats = false;
   bool required = false;
+
+  bool is_positional() const { return !name.starts_with('-'); }
+  std::string description() const {
+    return repeats && !is_positional() ? help + "; repeatable" : help;
+  }
 };
 
 using Flags = std::vector<Flag>;
@@ -65,6 +70,11 @@ TakeValue Into(T& target, Parse parse) {
     return absl::OkStatus();
   };
 }
+
+std::string_view Version();
+
+/// For a command whose whole job is to put `text` on standard output.
+absl::StatusOr<int> PrintAndFinish(std::string_view text);
 
 /// Runs the command that the arguments name, and returns the exit status.
 int RunCommandLine(std::span<const Command> commands, int argc, const char* const* argv);

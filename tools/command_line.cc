@@ -2,6 +2,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <array>
 #include <exception>
 #include <memory>
 
@@ -11,13 +12,12 @@
 #include "engine/common/text.h"
 #include "tools/command.h"
 #include "tools/console.h"
+#include "tools/output_file.h"
 
 namespace weir::cli {
 namespace {
 
 constexpr size_t kHelpColumn = 28;
-
-bool IsPositional(const Flag& flag) { return !flag.name.starts_with('-'); }
 
 // Shows a flag with its placeholder, and none of CLI11's notes on types and counts.
 class HelpFormatter : public CLI::Formatter {
@@ -31,13 +31,13 @@ class HelpFormatter : public CLI::Formatter {
 };
 
 void AddFlag(const Flag& flag, CLI::App& app) {
-  const std::string help = flag.help + (flag.repeats && !IsPositional(flag) ? "; repeatable" : "");
-  if (flag.value.empty() && !IsPositional(flag)) {
+  const std::string help = flag.description();
+  if (flag.value.empty() && !flag.is_positional()) {
     app.add_flag(flag.name)->description(help)->group(flag.section);
     return;
   }
   CLI::Option* option = app.add_option(flag.name)->description(help)->required(flag.required);
-  if (!IsPositional(flag)) {
+  if (!flag.is_positional()) {
     option->group(flag.section)->option_text(flag.value)->take_all();
   } else if (flag.repeats) {
     option->expected(1, -1)->allow_extra_args()->take_all();
@@ -56,12 +56,26 @@ absl::Status TakeFlag(const Flag& flag, const CLI::App& app) {
   return absl::OkStatus();
 }
 
+// Offers the flag for what other tools call `name`, or else the nearest in spelling.
+std::string Offer(const std::string& name, const std::vector<std::string>& known) {
+  constexpr std::pair<std::string_view, const char*> kElsewhere[] = {
+      {"--group-by", "--by"},  {"--key", "--by"},          {"--filter", "--where"},
+      {"--window", "--every"}, {"--interval", "--every"},  {"--order-by", "--sort"},
+      {"--top", "--limit"},    {"--threads", "--workers"}, {"--timezone", "--tz"},
+      {"-o", "--output"}};
+  for (const auto& [theirs, ours] : kElsewhere) {
+    if (name == theirs && std::ranges::count(known, ours) > 0) return DidYouMean(ours, known);
+  }
+  return DidYouMean(name, known);
+}
+
 absl::Status RefuseExtras(const CLI::App& app, const std::vector<std::string>& known) {
   for (const std::string& extra : app.remaining()) {
     if (extra == "--") continue;
     const std::string name = extra.substr(0, extra.find('='));
-    const std::string advice = DidYouMean(name, known);
-    return UsageError(name.starts_with('-') ? "unknown flag " : "unexpected word ", Quoted(name),
+    const std::string advice = Offer(name, known);
+    const char* const word = app.get_name() == "weir" ? "unknown command " : "unexpected word ";
+    return UsageError(name.starts_with('-') ? "unknown flag " : word, Quoted(name),
                       advice.empty() ? "; see --help" : advice);
   }
   return absl::OkStatus();
@@ -101,11 +115,15 @@ absl::StatusOr<int> RunCommand(const Command& command, int argc, const char* con
 
 absl::StatusOr<int> ParseAndRun(std::span<const Command> commands, int argc,
                                 const char* const* argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "help") {
+    const std::array<const char*, 3> asked = {argv[0], argc > 2 ? argv[2] : "--help", "--help"};
+    return ParseAndRun(commands, asked.size(), asked.data());
+  }
   for (const Command& command : commands) {
     if (argc > 1 && command.name == argv[1]) return RunCommand(command, argc - 1, argv + 1);
   }
   CLI::App app("Groups and aggregates events on many workers.", "weir");
-  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.set_version_flag("--version", Concat("weir ", Version()));
   std::vector<std::string> names;
   for (const Command& command : commands) {
     app.add_subcommand(command.name, command.summary);
@@ -139,6 +157,15 @@ TakeValue Into(bool& on) {
     on = value == "true";
     return on || value == "false" ? absl::OkStatus() : UsageError("it takes no value");
   };
+}
+
+std::string_view Version() { return WEIR_VERSION; }
+
+absl::StatusOr<int> PrintAndFinish(std::string_view text) {
+  OutputFile output;
+  WEIR_RETURN_IF_ERROR(output.Open("-", OutputFile::Mode::kAppend));
+  WEIR_RETURN_IF_ERROR(output.Write(text));
+  return kExitOk;
 }
 
 int RunCommandLine(std::span<const Command> commands, int argc, const char* const* argv) {

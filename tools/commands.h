@@ -15,4 +15,8 @@ Command RunCommand();
 /// In run.cc.
 Command LintCommand();
 
+// These describe `commands`, which outlives them.
+Command CompletionCommand(const std::vector<Command>& commands);
+Command ManCommand(const std::vector<Command>& commands);
+
 }  // namespace weir::cli

@@ -26,10 +26,12 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
-  const std::vector<weir::cli::Command> commands = {
+  std::vector<weir::cli::Command> commands = {
       weir::cli::GroupCommand(), weir::cli::FieldsCommand(), weir::cli::AggregateCommand(),
       weir::cli::BenchCommand(), weir::cli::TuneCommand(),   weir::cli::RunCommand(),
       weir::cli::LintCommand(),  weir::cli::SchemaCommand(),
   };
+  commands.push_back(weir::cli::CompletionCommand(commands));
+  commands.push_back(weir::cli::ManCommand(commands));
   return weir::cli::RunCommandLine(commands, argc, argv);
 }

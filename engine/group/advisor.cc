@@ -50,6 +50,13 @@ void CollectNames(const JsonReader& reader, uint32_t object, const std::string& 
   }
 }
 
+// For a name that is like no field's, and so may be meant as something else.
+std::string_view AdviceOnStranger(std::string_view name) {
+  if (name.starts_with("this.")) return "; this. belongs only in expressions";
+  if (name.starts_with("distinct ")) return "; to count distinct values, use countDistinct";
+  return "; if it is meant as text, put it in double quotes, and to compute it, use --let";
+}
+
 }  // namespace
 
 Advisor::Advisor(const Plan& plan)
@@ -117,7 +124,7 @@ void Advisor::WarnOfMissingFields() {
                       ", name it with --records");
     }
     Warn(Concat("no event has the field ", Quoted(name),
-                advice.empty() ? "; to compute one, use --let" : advice));
+                advice.empty() ? AdviceOnStranger(name) : advice));
   }
 }
 

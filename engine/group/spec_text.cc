@@ -108,10 +108,20 @@ std::string Unquoted(std::string_view name) {
 // `=` in a field or a condition is not that.
 size_t FindOutputName(std::string_view text) {
   const size_t equals = FindOutsideQuotes(text, 0, "=", /*nest=*/true);
-  if (equals == kNotFound) return kNotFound;
+  if (equals == kNotFound || text.substr(equals).starts_with("==")) return kNotFound;
   const size_t close = text.substr(0, equals).find(')');
   return close != kNotFound && Trimmed(text.substr(close + 1)).starts_with("if") ? kNotFound
                                                                                  : equals;
+}
+
+// For what stands after an aggregation's parentheses, and is no condition.
+const char* AdviceOnRest(std::string_view rest) {
+  if (rest.starts_with(',')) return "give each aggregation an --agg of its own";
+  if (rest.starts_with("as ") || rest.starts_with("AS ")) {
+    return "the name goes first, as in total=sum(bytes)";
+  }
+  if (rest.find_first_of("+-*/") == 0) return "to calculate with a result, name it and use --calc";
+  return "expected `if` and a condition, or nothing";
 }
 
 }  // namespace
@@ -160,8 +170,7 @@ absl::StatusOr<AggregationSpec> ParseAggregation(std::string_view text) {
   if (rest.empty()) return spec;
   if (!rest.starts_with("if") || rest.size() == 2 ||
       absl::ascii_isalnum(static_cast<unsigned char>(rest[2]))) {
-    return mistake("expected `if` and a condition, or nothing",
-                   static_cast<size_t>(rest.data() - text.data()));
+    return mistake(AdviceOnRest(rest), static_cast<size_t>(rest.data() - text.data()));
   }
   spec.condition = Trimmed(rest.substr(2));
   return spec;

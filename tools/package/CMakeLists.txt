@@ -21,11 +21,26 @@ if(WEIR_BUILD_TOOLS)
   endforeach()
 endif()
 
+# The command writes its own man page and completions.
+function(weir_install_printed name destination)
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:weir_command>\" ${ARGN}
+                                OUTPUT_FILE \"${file}\" COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${file} DESTINATION ${destination})
+endfunction()
+
+if(WEIR_BUILD_TOOLS AND NOT CMAKE_CROSSCOMPILING)
+  weir_install_printed(weir.1 ${CMAKE_INSTALL_MANDIR}/man1 man)
+  weir_install_printed(weir ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
+  weir_install_printed(_weir ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions completion zsh)
+  weir_install_printed(weir.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)
+endif()
+
 # find_package(weir)
 install(EXPORT weir-targets NAMESPACE weir:: DESTINATION ${package_dir})
 install(EXPORT weir-c-targets NAMESPACE weir:: DESTINATION ${package_dir})
 configure_file(weir-config.cmake.in weir-config.cmake @ONLY)
-write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weir-config.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/weir-config-version.cmake DESTINATION ${package_dir})
 
