@@ -1,0 +1,6 @@
+if(NOT WEIR_BUILD_TOOLS)
+  return()
+endif()
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME manual_test COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)
+set_tests_properties(manual_test PROPERTIES ENVIRONMENT WEIR=$<TARGET_FILE:weir_command>)
