@@ -1,5 +1,6 @@
 add_subdirectory(bloblang)
 add_subdirectory(c_api)
+add_subdirectory(checkpoint)
 add_subdirectory(common)
 add_subdirectory(config)
 add_subdirectory(connectors)

@@ -53,4 +53,20 @@ Millis Watermarks::Least(Millis now, Millis horizon) const {
   return std::max(stood, std::min(horizon, Of(latest_ + (now - all_idle_since), now)));
 }
 
+Watermarks::Saved Watermarks::Save() const {
+  const std::lock_guard lock(mutex_);
+  Saved saved{.latest = latest_};
+  for (const auto& [name, source] : sources_) saved.sources.emplace(name, source.latest);
+  return saved;
+}
+
+void Watermarks::Restore(const Saved& saved, Millis now) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [name, latest] : saved.sources) {
+    sources_[name] = {.name = name, .last_heard = now, .latest = latest};
+  }
+  latest_ = saved.latest;
+  last_left_ = now;
+}
+
 }  // namespace weir

@@ -28,6 +28,13 @@ class Watermarks {
     Millis latest = kDistantPast;
   };
 
+  /// What outlasts a process.
+  struct Saved {
+    /// The latest time of each unfinished source, and of all sources.
+    std::map<std::string, Millis> sources;
+    Millis latest = kDistantPast;
+  };
+
   Watermarks(Millis lateness, Millis idle) : lateness_(lateness), idle_(idle) {}
 
   /// A producer joins the source of that name. The source is valid until it leaves.
@@ -48,6 +55,10 @@ class Watermarks {
   /// The least watermark of the sources that are neither finished nor idle. If there are none, time
   /// goes on with the clock, but not past `horizon`.
   Millis Least(Millis now, Millis horizon) const;
+
+  Saved Save() const;
+  /// Before any Join(). Silence counts from `now`, so that time does not run while nothing does.
+  void Restore(const Saved& saved, Millis now);
 
  private:
   const Millis lateness_;

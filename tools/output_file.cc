@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "absl/time/clock.h"
+#include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 
 namespace weir::cli {
@@ -66,36 +67,25 @@ absl::Status OutputFile::Open(const std::string& path, Mode mode, Readers reader
   } else if (old && !S_ISREG(old->st_mode)) {
     file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
   } else if (mode == Mode::kReplace) {
-    return OpenBeside(old ? &*old : nullptr, permissions);
+    return OpenBeside(permissions);
   } else {
     const int how = mode == Mode::kAppend ? O_RDWR | O_APPEND : O_WRONLY | O_TRUNC;
     file_ = Descriptor(open(path.c_str(), how | O_CREAT | O_CLOEXEC, permissions));
   }
   if (!file_.is_open() || fstat(file_.get(), &info_) != 0) return Failure();
   if (standard || !is_regular()) return absl::OkStatus();
-  if (readers == Readers::kOwnerOnly && (info_.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
-      fchmod(file_.get(), kOwnerOnly) != 0) {
-    return SystemError("keep others from reading", path_);
-  }
+  if (readers == Readers::kOwnerOnly) WEIR_RETURN_IF_ERROR(KeepPrivate(file_.get(), path_));
   return ResumeAfterOldText();
 }
 
-absl::Status OutputFile::OpenBeside(const struct stat* old, mode_t permissions) {
-  if (old != nullptr && faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) != 0) return Failure();
+absl::Status OutputFile::OpenBeside(mode_t permissions) {
   const fs::path target = Resolved(path_);
   const std::string temporary =
       target.parent_path() / Concat(".weir-", getpid(), "-", absl::GetCurrentTimeNanos());
-  file_ = Descriptor(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                          old == nullptr ? permissions : kOwnerOnly));
+  file_ = CreateInPlaceOf(target, temporary, permissions);
   if (!file_.is_open()) return Failure();
   temporary_ = temporary;
   target_ = target;
-  if (old != nullptr) {
-    // The group's rights must not pass to another group.
-    const bool same_group = fchown(file_.get(), old->st_uid, old->st_gid) == 0 ||
-                            fchown(file_.get(), static_cast<uid_t>(-1), old->st_gid) == 0;
-    fchmod(file_.get(), old->st_mode & permissions & (same_group ? ~0U : ~mode_t{S_IRWXG}));
-  }
   return fstat(file_.get(), &info_) == 0 ? absl::OkStatus() : Failure();
 }
 

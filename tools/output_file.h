@@ -46,7 +46,7 @@ class OutputFile {
   const std::string& first_line() const { return first_line_; }
 
  private:
-  absl::Status OpenBeside(const struct stat* old, mode_t permissions);
+  absl::Status OpenBeside(mode_t permissions);
   absl::Status ResumeAfterOldText();
   absl::Status Failure(int error = errno) const;
 

@@ -22,6 +22,27 @@ absl::Status SystemError(std::string_view verb, std::string_view name, int error
       Concat("cannot ", verb, " ", name, ": ", std::generic_category().message(error)));
 }
 
+Descriptor CreateInPlaceOf(const std::string& old, const std::string& path, mode_t permissions) {
+  struct stat info {};
+  const bool replaces = stat(old.c_str(), &info) == 0;
+  if (replaces && faccessat(AT_FDCWD, old.c_str(), W_OK, AT_EACCESS) != 0) return {};
+  Descriptor file(
+      open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : permissions));
+  if (!replaces || !file.is_open()) return file;
+  // The group's rights must not pass to another group.
+  const bool same_group = fchown(file.get(), info.st_uid, info.st_gid) == 0 ||
+                          fchown(file.get(), static_cast<uid_t>(-1), info.st_gid) == 0;
+  fchmod(file.get(), info.st_mode & permissions & (same_group ? ~0U : ~mode_t{S_IRWXG}));
+  return file;
+}
+
+absl::Status KeepPrivate(int descriptor, std::string_view name) {
+  struct stat info {};
+  const bool kept = fstat(descriptor, &info) == 0 &&
+                    ((info.st_mode & (S_IRWXG | S_IRWXO)) == 0 || fchmod(descriptor, 0600) == 0);
+  return kept ? absl::OkStatus() : SystemError("keep others from reading", name);
+}
+
 bool WriteAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());

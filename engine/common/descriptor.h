@@ -42,6 +42,13 @@ inline bool SameFile(const struct stat& one, const struct stat& other) {
   return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
+/// Makes the file `path`, to be renamed to `old` later. If there is such a file, the new one gets
+/// its owner, and those of `permissions` that it has. On failure, leaves errno set.
+Descriptor CreateInPlaceOf(const std::string& old, const std::string& path, mode_t permissions);
+
+/// Leaves a regular file to its owner alone.
+absl::Status KeepPrivate(int descriptor, std::string_view name);
+
 /// Writes all of `bytes`, and waits if it must. On failure, returns false and leaves errno set.
 bool WriteAll(int descriptor, std::string_view bytes);
 

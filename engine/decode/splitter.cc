@@ -1,5 +1,6 @@
 #include "engine/decode/splitter.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "engine/common/status_macros.h"
@@ -36,7 +37,19 @@ std::string_view Splitter::Unfinished() const {
   return text.substr(std::min(text.find_first_not_of(", \t\r\n"), text.size()));
 }
 
+void Splitter::DropFrom(Frame& frame) {
+  const size_t bytes = std::min<uint64_t>(frame.size, left_to_drop());
+  pending_.RemovePrefix(bytes);
+  offset_ += bytes;
+  frame.size -= bytes;
+  if (frame.size == 0) frame.format = nullptr;
+  std::erase_if(frame.faults, [bytes](const Fault& fault) { return fault.offset < bytes; });
+  for (Fault& fault : frame.faults) fault.offset -= bytes;
+  if (frame.breakage) frame.breakage->offset -= std::min(bytes, frame.breakage->offset);
+}
+
 Block Splitter::Take(Frame frame) {
+  if (left_to_drop() > 0) DropFrom(frame);
   Block block{.format = std::move(frame.format),
               .input_offset = offset_,
               .faults = std::move(frame.faults),

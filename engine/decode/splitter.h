@@ -59,6 +59,11 @@ class Splitter {
     offset_ = offset;
   }
 
+  /// The text before `offset`, where a block of an earlier run ended, is framed and dropped.
+  void DropUpTo(uint64_t offset) { drop_before_ = offset; }
+  /// How much of that is still to come, or pending.
+  uint64_t left_to_drop() const { return drop_before_ > offset_ ? drop_before_ - offset_ : 0; }
+
   /// Frees its memory, after the end of the input.
   void Release() {
     pending_ = {};
@@ -67,6 +72,7 @@ class Splitter {
 
  private:
   Block Take(Frame frame);
+  void DropFrom(Frame& frame);
 
   const std::string name_;
   const InputSpec spec_;
@@ -75,6 +81,7 @@ class Splitter {
   std::unique_ptr<Framer> framer_;
   ByteBuffer pending_;
   uint64_t offset_ = 0;
+  uint64_t drop_before_ = 0;
   size_t worth_a_look_ = 0;
   bool broken_ = false;
 };

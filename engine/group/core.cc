@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/common/status_macros.h"
+#include "engine/common/text.h"
 #include "engine/group/jobs.h"
 #include "engine/group/stream.h"
 
@@ -22,7 +23,13 @@ Engine::Core::Core(std::unique_ptr<const Plan> plan, const EngineOptions& option
     : machine_(std::move(plan), options, std::move(ports)), ticker_([this] { Tick(); }) {
   for (const FieldPath& field : machine_.plan->events.fields)
     field_names_.push_back(field.ToString());
-  if (machine_.plan->closing != Closing::kNothing) ticker_.TickWithin(kClockPoll);
+  if (!options.wait_for_sync) StartClock();
+}
+
+void Engine::Core::StartClock() {
+  if (machine_.plan->closing != Closing::kNothing && !clock_started_.exchange(true)) {
+    ticker_.TickWithin(kClockPoll);
+  }
 }
 
 absl::Status Engine::Core::CheckOpen() const {
@@ -35,7 +42,12 @@ absl::StatusOr<std::shared_ptr<Producer::Stream>> Engine::Core::Open(
   WEIR_RETURN_IF_ERROR(CheckInput(options.input));
   const std::lock_guard lock(mutex_);
   WEIR_RETURN_IF_ERROR(CheckOpen());
-  return *streams_.insert(std::make_shared<Stream>(shared_from_this(), options)).first;
+  if (origins_.contains(options.id)) return UsageError("two producers have the id ", options.id);
+  const auto saved = restored_.extract(options.id);
+  const auto stream =
+      std::make_shared<Stream>(shared_from_this(), options, saved ? saved.mapped() : Progress());
+  if (!options.id.empty()) origins_.emplace(options.id, stream->origin());
+  return *streams_.insert(stream).first;
 }
 
 void Engine::Core::Forget(const std::shared_ptr<Stream>& stream) {
@@ -75,6 +87,7 @@ void Engine::Core::Tick() {
 }
 
 uint64_t Engine::Core::CatchUp() {
+  StartClock();
   const Millis now = machine_.Now();
   for (const std::shared_ptr<Stream>& stream : streams()) stream->HandOn(/*lingered=*/false);
   return SubmitClosing(machine_, [this, now] { return machine_.window_clock.Advance(now); });
@@ -99,6 +112,43 @@ absl::Status Engine::Core::Close(Ending ending) {
   result_ = machine_.dispatcher.WaitFor(
       SubmitAlone(machine_, [this] { return machine_.outlet.EndOutput(); }));
   return *result_;
+}
+
+absl::Status Engine::Core::Pause(bool suspend,
+                                 const std::function<absl::Status(bool finished)>& save) {
+  Dispatcher& dispatcher = machine_.dispatcher;
+  // No cut may fall among the steps of Close().
+  const std::lock_guard closing(closing_);
+  if (dispatcher.stopped()) return dispatcher.status();
+  for (const std::shared_ptr<Stream>& stream : streams()) stream->HandOn(/*lingered=*/false);
+  std::optional<absl::Status> saved;
+  const absl::Status status = dispatcher.WaitFor(SubmitAlone(machine_, [&] {
+    saved = save(result_.has_value());
+    if (!suspend || result_) return absl::OkStatus();
+    if (saved->ok()) saved = machine_.outlet.EndOutput();
+    return absl::CancelledError("the engine was suspended");
+  }));
+  return saved.value_or(status);
+}
+
+std::map<std::string, Progress> Engine::Core::progress() {
+  const std::lock_guard lock(mutex_);
+  std::map<std::string, Progress> all = restored_;
+  for (const auto& [id, origin] : origins_) all.emplace(id, origin->progress);
+  return all;
+}
+
+void Engine::Core::ForgetProgress(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  restored_.erase(id);
+  const auto found = origins_.find(id);
+  if (found != origins_.end() && found->second->progress.position.ended) origins_.erase(found);
+}
+
+void Engine::Core::Restore(std::map<std::string, Progress> progress, bool finished) {
+  restored_ = std::move(progress);
+  closed_ = finished;
+  if (finished) result_ = absl::OkStatus();
 }
 
 void Engine::Core::Shut() {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -37,7 +39,20 @@ class Engine::Core : public std::enable_shared_from_this<Core> {
   /// Ends all activity, so that any thread may destroy it.
   void Shut();
 
+  // For checkpoints.
+
+  /// Calls `save` while no job is under way, and says whether the engine has finished. Its failure
+  /// does not stop the engine. With `suspend`, the output then ends and the engine stops.
+  absl::Status Pause(bool suspend, const std::function<absl::Status(bool finished)>& save);
+  /// Of the producers that have an id. Inside Pause().
+  std::map<std::string, Progress> progress();
+  /// Unless that producer is open. Inside Pause().
+  void ForgetProgress(const std::string& id);
+  /// Before any producer is opened.
+  void Restore(std::map<std::string, Progress> progress, bool finished);
+
  private:
+  void StartClock();
   void Tick();
   std::vector<std::shared_ptr<Stream>> streams();
 
@@ -49,10 +64,14 @@ class Engine::Core : public std::enable_shared_from_this<Core> {
   std::atomic<bool> closed_ = false;
   /// A tick waits for its turn, so no other is needed.
   std::atomic<bool> ticking_ = false;
+  std::atomic<bool> clock_started_ = false;
 
   std::mutex mutex_;
   std::set<std::shared_ptr<Stream>> streams_;
   std::vector<std::shared_ptr<Stream>> lingering_;
+  /// By id: the producers of this run, and those of a checkpoint that have not been opened again.
+  std::map<std::string, std::shared_ptr<Origin>> origins_;
+  std::map<std::string, Progress> restored_;
   Ticker ticker_;
 };
 

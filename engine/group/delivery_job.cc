@@ -80,7 +80,11 @@ class DeliveryJob final : public ClosingJob {
     Outlet& outlet = machine_.outlet;
     if (batch_ != nullptr) GiveBatchBack();
     for (Share& share : shares_) rejects_.Merge(std::move(share.late));
-    const std::vector<Reject> rejects = rejects_.Take(origin_.lines);
+    std::vector<Reject> rejects = rejects_.Take(origin_.lines);
+    if (bytes_ > 0 && std::exchange(origin_.repeats_reject, false) && !rejects.empty() &&
+        rejects.front().reason == Reason::kLimit) {
+      rejects.erase(rejects.begin());
+    }
     outlet.Count([&](Counters& counters) {
       Count(rejects, counters);
       counters.seconds.serial += stopwatch.Lap();
@@ -89,7 +93,7 @@ class DeliveryJob final : public ClosingJob {
     if (!status_.ok()) {
       return {status_.code(), Concat(origin_.name, ": ", Position(), status_.message())};
     }
-    origin_.lines += lines_;
+    MovePosition();
     outlet.SendWarnings(/*enough_seen=*/false);
     if (plan_.closing == Closing::kClock && origin_.live) outlet.ExpectPartialRows();
     AwaitWindows();
@@ -127,6 +131,7 @@ class DeliveryJob final : public ClosingJob {
     batch.format = block.format != nullptr ? block.format.get() : no_events;
     machine_.buffers.Give(std::exchange(batch.text, std::exchange(block.text, {})));
     bytes_ = batch.text.size() + block.skipped_bytes;
+    opens_oversize_ = block.format == nullptr && !block.faults.empty() && !delivery_.single;
     batch.events.faults = std::move(block.faults);
     decoder.Decode(batch.text, 0, *batch.format, batch.events);
   }
@@ -158,6 +163,20 @@ class DeliveryJob final : public ClosingJob {
     return broken_at_
                ? Concat("line ", origin_.lines + lines_ + 1, ", byte ", *broken_at_ + 1, ": ")
                : "";
+  }
+
+  void MovePosition() {
+    Progress& progress = origin_.progress;
+    const Block& block = delivery_.block;
+    for (const Mark& mark : delivery_.marks) progress.position.token = mark.token;
+    const uint64_t lines_before = std::exchange(origin_.lines, origin_.lines + lines_);
+    if (bytes_ == 0 && !delivery_.single) return;
+    // An oversize event is skipped in pieces, and reading cannot begin again between those.
+    if (!opens_oversize_ && progress.next_is_rejected && !delivery_.range && !block.format) return;
+    const uint64_t begin = block.input_offset + (delivery_.range ? range_.first_event : 0);
+    progress.position.offset = begin + (opens_oversize_ ? 0 : bytes_);
+    progress.position.lines = opens_oversize_ ? lines_before : origin_.lines;
+    progress.next_is_rejected = opens_oversize_;
   }
 
   void AwaitWindows() {
@@ -224,6 +243,7 @@ class DeliveryJob final : public ClosingJob {
   uint64_t lines_ = 0;
   uint64_t bytes_ = 0;
   uint64_t filtered_ = 0;
+  bool opens_oversize_ = false;
   StageSeconds seconds_;
 
   // From Admit().

@@ -35,7 +35,16 @@ class Emitter {
   ~Emitter();
 
   /// Rows may be partial later on. Say so before the first row, so that a header can show it.
-  void ExpectPartialRows() { shape_.may_be_partial = true; }
+  void ExpectPartialRows() { shape_.may_be_partial |= !started_; }
+
+  /// Whether anything has been written, and if so whether its header allows for partial rows.
+  bool started() const { return started_; }
+  bool may_be_partial() const { return shape_.may_be_partial; }
+  /// The output goes on after the rows of an earlier process. Call it first.
+  void Continue(bool may_be_partial) {
+    started_ = true;
+    shape_.may_be_partial = may_be_partial;
+  }
 
   absl::Status Emit(Backlog& backlog, const Release& release, Report& report);
   /// Ends the output.

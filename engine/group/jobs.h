@@ -38,8 +38,11 @@ class ClosingJob : public Job {
 struct Delivery {
   std::shared_ptr<Origin> origin;
   Block block;
-  /// In place of `block`. Its file outlives the job's Prepare().
+  /// In place of the block's text. Its file outlives the job's Prepare(). The block's offset is
+  /// then what turns an offset in the file into one in the text, modulo 2^64.
   std::optional<FileRange> range;
+  /// The block is a single event that was pushed as such.
+  bool single = false;
   /// The clock's time when it came.
   Millis now = 0;
   std::vector<Mark> marks;

@@ -25,7 +25,8 @@ struct Machine {
 
   const std::unique_ptr<const Plan> plan;
   const EngineOptions options;
-  const Millis start;
+  /// When the job began, which is before this process did if it was restored.
+  Millis start;
   ThreadPool pool;
   WindowClock window_clock;
   Advisor advisor;

@@ -7,6 +7,7 @@
 
 #include "engine/group/window_grid.h"
 #include "scheduler/watermarks.h"
+#include "weir/checkpoint.h"
 
 namespace weir {
 
@@ -17,6 +18,13 @@ struct Mark {
   uint64_t offset = 0;
   /// The last window that must close before all its events have left.
   WindowIndex last_window = kBeforeAllWindows;
+};
+
+/// How far a producer has come, as a checkpoint holds it.
+struct Progress {
+  Position position;
+  /// The event at the position is oversize, and was rejected before its end had been read.
+  bool next_is_rejected = false;
 };
 
 /// What the jobs of one producer share. Only the steps that run in order change it.
@@ -32,6 +40,10 @@ struct Origin {
   uint64_t lines = 0;
   /// Retire(): tokens not yet acknowledged, by ascending `last_window`.
   std::deque<Mark> waiting;
+  /// Retire(), except that Admit() sets `ended`.
+  Progress progress;
+  /// Retire(): it was restored with `next_is_rejected`, and that event has yet to come again.
+  bool repeats_reject = false;
 };
 
 }  // namespace weir

@@ -35,6 +35,7 @@ class Outlet {
   void AwaitWindows(const std::shared_ptr<Origin>& origin, std::span<const Mark> marks);
 
   void ExpectPartialRows() { emitter_.ExpectPartialRows(); }
+  Emitter& emitter() { return emitter_; }
   void AddClosed(const Tables& tables) { backlog_.Add(tables); }
   absl::Status Emit(const Release& release);
   /// Shows what is in the backlog and in `open`, and changes neither.

@@ -49,6 +49,9 @@ absl::Status Producer::ReadFrom(int descriptor, int stop_descriptor) {
   return stream_->ReadFrom(descriptor, stop_descriptor);
 }
 
+uint64_t Producer::Skip() { return stream_->Skip(); }
+
 absl::Status Producer::Close() { return stream_->End(/*interrupted=*/false); }
+absl::Status Producer::Interrupt() { return stream_->End(/*interrupted=*/true); }
 
 }  // namespace weir

@@ -31,13 +31,23 @@ absl::Status CheckInput(const InputSpec& input) {
   return absl::OkStatus();
 }
 
-Producer::Stream::Stream(std::shared_ptr<Engine::Core> core, const ProducerOptions& options)
+Producer::Stream::Stream(std::shared_ptr<Engine::Core> core, const ProducerOptions& options,
+                         const Progress& progress)
     : core_(std::move(core)),
       machine_(core_->machine()),
       origin_(std::make_shared<Origin>(Origin{options.name, options.live})),
       input_(options.input),
       splitter_(options.name, options.input, machine_.plan->events.fields, &machine_.buffers),
       now_(machine_.Now()) {
+  origin_->progress = progress;
+  origin_->progress.position.ended = false;
+  origin_->lines = progress.position.lines;
+  origin_->repeats_reject = progress.next_is_rejected;
+  if (options.replays) {
+    splitter_.DropUpTo(progress.position.offset);
+  } else {
+    splitter_.SkipTo(progress.position.offset);
+  }
   WindowClock& clock = machine_.window_clock;
   if (machine_.plan->closing == Closing::kWatermarks) {
     origin_->source = &clock.watermarks().Join(options.source, now_);
@@ -54,6 +64,9 @@ absl::Status Producer::Stream::Choose(Takes takes) {
   if (takes_ != Takes::kAnything) {
     return absl::FailedPreconditionError(
         "a producer takes bytes, events or values, but only one of the three");
+  }
+  if (takes != Takes::kBytes && splitter_.left_to_drop() > 0) {
+    return absl::FailedPreconditionError("a producer that replays takes only bytes");
   }
   takes_ = takes;
   if (takes == Takes::kValues) {
@@ -194,8 +207,19 @@ absl::Status Producer::Stream::SubmitSingle(Block block, Token token) {
   block.input_offset = splitter_.offset();
   splitter_.SkipTo(block.input_offset + block.text.size() + 1);
   if (token) marks_.push_back({token, splitter_.offset()});
-  Submit({.block = std::move(block)});
+  Submit({.block = std::move(block), .single = true});
   return absl::OkStatus();
+}
+
+uint64_t Producer::Stream::Skip() {
+  const Lock lock(mutex_);
+  if (ended_ || splitter_.left_to_drop() == 0 || takes_ != Takes::kBytes) return 0;
+  if ((unpacker_ && !unpacker_->passes_through()) || !Cut(Urgency::kNow).ok()) return 0;
+  const uint64_t left = splitter_.left_to_drop();
+  const size_t pending = splitter_.pending().size();
+  if (left < pending || splitter_.SplittableFormat() == nullptr) return 0;
+  splitter_.SkipTo(splitter_.offset() + left);
+  return left - pending;
 }
 
 absl::Status Producer::Stream::Cut(Urgency urgency) {
@@ -224,6 +248,7 @@ void Producer::Stream::Submit(Delivery delivery) {
   delivery.origin = origin_;
   delivery.now = now_;
   delivery.input_bytes = std::exchange(input_bytes_, 0);
+  if (splitter_.left_to_drop() > 0) delivery.input_bytes = 0;  // The checkpoint has counted them.
   delivery.seconds = std::exchange(seconds_, 0);
   const uint64_t settled = marks_.empty() ? 0 : splitter_.SettledOffset();
   for (; !marks_.empty() && marks_.front().offset <= settled; marks_.pop_front()) {
@@ -257,27 +282,33 @@ absl::Status Producer::Stream::End(bool interrupted) {
     status = status.ok() || interrupted_ ? absl::OkStatus() : Fail(status);
   }
   if (status.ok() && takes_ != Takes::kAnything) status = Cut(Urgency::kEndOfInput);
+  if (status.ok() && !interrupted_ && takes_ != Takes::kAnything && splitter_.left_to_drop() > 0) {
+    status = Fail(absl::DataLossError("it ends before the position that the checkpoint holds"));
+  }
   if (!pushing_) unpacker_.reset();
   splitter_.Release();
 
   // A source that was cut off says nothing about time, so it goes on holding its windows.
-  if (machine_.plan->closing != Closing::kNothing && !interrupted_) {
-    SubmitClosing(
-        machine_,
-        [&machine = machine_, origin = origin_, now = machine_.Now()]() -> std::optional<Release> {
-          WindowClock& clock = machine.window_clock;
-          if (origin->source == nullptr) {
-            if (!origin->live) clock.ReleaseStart();
-            return std::nullopt;
-          }
-          if (!origin->live) clock.watermarks().Release(*origin->source, now);
-          clock.watermarks().Leave(*origin->source, now);
-          return clock.Advance(now);
-        });
-  }
+  if (!interrupted_) SubmitEnd();
   lock.unlock();
   core_->Forget(shared_from_this());
   return status;
+}
+
+void Producer::Stream::SubmitEnd() {
+  SubmitClosing(
+      machine_,
+      [&machine = machine_, origin = origin_, now = machine_.Now()]() -> std::optional<Release> {
+        origin->progress.position.ended = true;
+        WindowClock& clock = machine.window_clock;
+        if (origin->source == nullptr) {
+          if (machine.plan->closing == Closing::kClock && !origin->live) clock.ReleaseStart();
+          return std::nullopt;
+        }
+        if (!origin->live) clock.watermarks().Release(*origin->source, now);
+        clock.watermarks().Leave(*origin->source, now);
+        return clock.Advance(now);
+      });
 }
 
 }  // namespace weir

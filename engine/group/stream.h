@@ -25,12 +25,17 @@ class Producer::Stream : public std::enable_shared_from_this<Stream> {
  public:
   enum class Patience : uint8_t { kWait, kTry };
 
-  Stream(std::shared_ptr<Engine::Core> core, const ProducerOptions& options);
+  /// `progress` is where a checkpoint left it.
+  Stream(std::shared_ptr<Engine::Core> core, const ProducerOptions& options,
+         const Progress& progress);
+
+  const std::shared_ptr<Origin>& origin() const { return origin_; }
 
   absl::Status PushBytes(std::string_view bytes, Token token, Patience patience);
   absl::Status PushEvent(std::string_view json, Token token, Patience patience);
   absl::Status PushValues(std::span<const Value> values, Token token, Patience patience);
   absl::Status ReadFrom(int descriptor, int stop_descriptor);
+  uint64_t Skip();
 
   /// Submits the whole events that it holds.
   void HandOn(bool lingered);
@@ -50,6 +55,7 @@ class Producer::Stream : public std::enable_shared_from_this<Stream> {
   absl::Status SubmitSingle(Block block, Token token);
   void Submit(Delivery delivery);
   absl::Status Fail(const absl::Status& status);
+  void SubmitEnd();
   absl::Status ReadRanges(int descriptor, uint64_t size, int stop_descriptor);
 
   const std::shared_ptr<Engine::Core> core_;

@@ -65,9 +65,12 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
     if (got < 0) return fail();
     if (last_bytes) *last_bytes -= static_cast<size_t>(got);
     WEIR_RETURN_IF_ERROR(PushBytes({buffer.get(), static_cast<size_t>(got)}, {}, Patience::kWait));
-    if (regular)
-      WEIR_RETURN_IF_ERROR(
-          ReadRanges(descriptor, static_cast<uint64_t>(about.st_size), stop_descriptor));
+    if (!regular) continue;
+    if (const uint64_t skipped = Skip(); skipped > 0) {
+      if (lseek(descriptor, static_cast<off_t>(skipped), SEEK_CUR) < 0) return fail();
+    }
+    WEIR_RETURN_IF_ERROR(
+        ReadRanges(descriptor, static_cast<uint64_t>(about.st_size), stop_descriptor));
   }
   const Lock lock(mutex_);
   interrupted_ = true;
@@ -87,8 +90,10 @@ absl::Status Producer::Stream::ReadRanges(int descriptor, uint64_t size, int sto
   WEIR_RETURN_IF_ERROR(Cut(Splitter::Urgency::kWhenWorthIt));
   const SplitFile file{descriptor, splitter_.SplittableFormat(), size};
   const size_t pending = splitter_.pending().size();
-  if (file.format == nullptr || pending > kReadBytes || pending >= position || !marks_.empty())
+  if (file.format == nullptr || pending > kReadBytes || pending >= position || !marks_.empty() ||
+      splitter_.left_to_drop() > 0) {
     return absl::OkStatus();
+  }
 
   const uint64_t first = position - pending;
   splitter_.SkipTo(splitter_.offset());
@@ -97,7 +102,8 @@ absl::Status Producer::Stream::ReadRanges(int descriptor, uint64_t size, int sto
   for (uint64_t begin = first, count = 1; status.ok() && begin < size - kTailBytes;
        begin += block_bytes, ++count) {
     const uint64_t end = std::min(begin + block_bytes, size - kTailBytes);
-    Submit({.range = FileRange{&file, begin, end,
+    Submit({.block = {.input_offset = splitter_.offset() - first},
+            .range = FileRange{&file, begin, end,
                                begin == first ? std::optional(first) : std::nullopt}});
     status = MakeRoom(Patience::kWait, lock);
     if (count % kRangesBetweenLooks == 0 && ShouldStop(-1, stop_descriptor, 0)) break;

@@ -16,6 +16,25 @@ WindowClock::WindowClock(const Plan& plan, Millis start)
   first_open_end_ = grid_.End(first_open_);
 }
 
+WindowClock::Saved WindowClock::Save() const {
+  const std::lock_guard lock(mutex_);
+  return {seen_, watermark_, first_open_ != kBeforeAllWindows, watermarks_.Save()};
+}
+
+void WindowClock::Restore(const Saved& saved, Millis now) {
+  if (plan_.closing == Closing::kWatermarks) watermarks_.Restore(saved.watermarks, now);
+  {
+    const std::lock_guard lock(mutex_);
+    seen_ = {};
+    watermark_ = saved.watermark;
+    if (saved.has_closed && grid_.windowed()) {
+      first_open_ = grid_.FirstWindowAt(watermark_);
+      first_open_end_ = grid_.End(first_open_);
+    }
+  }
+  Note(saved.seen);
+}
+
 void WindowClock::HoldStart() {
   const std::lock_guard lock(mutex_);
   ++start_holds_;

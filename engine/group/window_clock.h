@@ -14,7 +14,20 @@ namespace weir {
 /// may ask what it would do.
 class WindowClock {
  public:
+  /// What outlasts a process.
+  struct Saved {
+    TimeSpan seen;
+    Millis watermark = kDistantPast;
+    /// Whether the windows that end by `watermark` have closed.
+    bool has_closed = false;
+    Watermarks::Saved watermarks;
+  };
+
   WindowClock(const Plan& plan, Millis start);
+
+  Saved Save() const;
+  /// Before any job.
+  void Restore(const Saved& saved, Millis now);
 
   Watermarks& watermarks() { return watermarks_; }
 

@@ -60,6 +60,9 @@ struct EngineOptions {
   std::optional<bool> stream;
   /// Null means the system's.
   std::shared_ptr<Disk> disk;
+  /// The clock closes no window until the first push or Sync(), which gives a host time to make its
+  /// outputs ready. A restored engine always waits so.
+  bool wait_for_sync = false;
 };
 
 struct ProducerOptions {
@@ -72,6 +75,13 @@ struct ProducerOptions {
   /// False for input that is all there already, such as a regular file. That never counts as
   /// silent, and it arrives whole at the moment the engine started.
   bool live = true;
+
+  /// Checkpoints hold the position of each producer that has one, and a restored engine gives that
+  /// position to the producer with the same. No two producers of an engine may share it.
+  std::string id;
+  /// Its bytes are pushed again from their start after a restore, and it drops those before its
+  /// position. Otherwise what is pushed follows the position.
+  bool replays = false;
 };
 
 /// Identifies a push to Ports::acknowledge. Any number will do.
@@ -110,8 +120,15 @@ class Producer {
   /// Reading also ends, without an error, once `stop_descriptor` is readable.
   absl::Status ReadFrom(int descriptor, int stop_descriptor = -1);
 
+  /// For a producer that replays: how many of the next bytes the caller must now leave out. Asking
+  /// after each push saves reading plain JSON lines or CSV up to the position. ReadFrom() asks.
+  uint64_t Skip();
+
   /// Ends the input, so that a last line needs no line end. Fails if the input was cut short.
   absl::Status Close();
+  /// Closes it, though its input has not ended: its source goes on holding windows open, and an
+  /// event that was cut short is rejected.
+  absl::Status Interrupt();
 
  private:
   std::shared_ptr<Stream> stream_;
@@ -174,6 +191,8 @@ class Engine {
   const std::vector<std::string>& columns() const;
 
  private:
+  friend class Checkpoint;
+
   explicit Engine(std::shared_ptr<Core> core);
 
   std::shared_ptr<Core> core_;

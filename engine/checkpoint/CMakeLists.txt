@@ -1,0 +1,6 @@
+target_sources(weir PRIVATE
+  checkpoint.cc
+  directory.cc
+  header.cc
+  records.cc
+)

@@ -1,0 +1,52 @@
+#include "engine/checkpoint/records.h"
+
+#include <xxhash.h>
+
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "engine/common/status_macros.h"
+
+namespace weir {
+namespace {
+
+struct RecordHead {
+  uint64_t size;
+  uint64_t checksum;
+};
+using RecordHeadBytes = std::array<char, kRecordHeadBytes>;
+static_assert(std::endian::native == std::endian::little);
+
+}  // namespace
+
+uint64_t Checksum(std::string_view bytes, uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+absl::Status RecordWriter::Write(std::string_view bytes) {
+  const auto head =
+      std::bit_cast<RecordHeadBytes>(RecordHead{bytes.size(), Checksum(bytes, seed_ + offset_)});
+  WEIR_RETURN_IF_ERROR(file_->Write(offset_, {head.data(), head.size()}));
+  WEIR_RETURN_IF_ERROR(file_->Write(offset_ + head.size(), bytes));
+  offset_ += head.size() + bytes.size();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string_view> RecordReader::Next() {
+  const uint64_t begin = std::exchange(offset_, size_);
+  if (begin + kRecordHeadBytes > size_) return absl::DataLossError("it is cut short");
+  RecordHeadBytes head_bytes{};
+  WEIR_RETURN_IF_ERROR(file_.ReadAll(begin, head_bytes));
+  const auto head = std::bit_cast<RecordHead>(head_bytes);
+  if (head.size > size_ - begin - kRecordHeadBytes) return absl::DataLossError("it is cut short");
+  offset_ = begin + kRecordHeadBytes + head.size;
+  bytes_.resize(head.size);
+  WEIR_RETURN_IF_ERROR(file_.ReadAll(begin + kRecordHeadBytes, bytes_));
+  if (Checksum(bytes_, seed_ + begin) != head.checksum) {
+    return absl::DataLossError("a checksum is wrong");
+  }
+  return std::string_view(bytes_);
+}
+
+}  // namespace weir
