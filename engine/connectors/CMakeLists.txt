@@ -1,12 +1,17 @@
 # Ways into and out of an engine. The core links none of this, nor the libraries that it needs.
 add_library(weir_connectors STATIC
   body_lines.cc
+  continued_output.cc
   files.cc
+  fingerprint.cc
   follow.cc
   http_listener.cc
   http_server.cc
+  input_ledger.cc
+  journal.cc
   listening_socket.cc
   metrics_server.cc
+  restartable.cc
   stop_flag.cc
 )
 add_library(weir::connectors ALIAS weir_connectors)

@@ -72,7 +72,7 @@ absl::Status CheckListenOptions(const ListenOptions& options) {
 
 class EngineListener final : public HttpListener {
  public:
-  EngineListener(ListenOptions options, Producer producer)
+  EngineListener(ListenOptions options, std::optional<Producer> producer)
       : options_(std::move(options)), producer_(std::move(producer)) {}
 
   absl::Status Serve(ListeningSocket socket) {
@@ -113,6 +113,7 @@ class EngineListener final : public HttpListener {
       return Refusal(absl::IsResourceExhausted(status) ? 413 : 400, Std(status.message()));
     }
     if (!lines.empty()) status = Push(lines.view());
+    if (status.ok() && options_.journal != nullptr) status = options_.journal->Sync();
     if (status.ok()) return {};
     return Refusal(503, IsTryLater(status) ? "the engine is full" : "the engine has stopped");
   }
@@ -120,7 +121,8 @@ class EngineListener final : public HttpListener {
   absl::Status Push(std::string_view lines) {
     const std::scoped_lock lock(mutex_);
     while (true) {
-      absl::Status status = producer_.TryPush(lines);
+      absl::Status status =
+          producer_ ? producer_->TryPush(lines) : options_.journal->TryPush(lines);
       if (!IsTryLater(status)) {
         full_since_.reset();
         return status;
@@ -134,7 +136,8 @@ class EngineListener final : public HttpListener {
 
   const ListenOptions options_;
   std::mutex mutex_;
-  Producer producer_;
+  /// Unless there is a journal.
+  std::optional<Producer> producer_;
   std::optional<std::chrono::steady_clock::time_point> full_since_;
   /// Last, since its threads use the rest.
   std::unique_ptr<HttpServer> server_;
@@ -152,10 +155,12 @@ absl::StatusOr<std::unique_ptr<HttpListener>> HttpListener::Start(Engine& engine
                       ", which needs a bearer token: set WEIR_TOKEN, or give --token-file");
   }
   WEIR_RETURN_IF_ERROR(socket.status());
-  WEIR_ASSIGN_OR_RETURN(Producer producer,
-                        engine.NewProducer({.name = socket->address,
-                                            .source = socket->address,
-                                            .input = {.format = InputFormat::kLines}}));
+  std::optional<Producer> producer;
+  if (options.journal == nullptr) {
+    WEIR_ASSIGN_OR_RETURN(producer, engine.NewProducer({.name = socket->address,
+                                                        .source = socket->address,
+                                                        .input = {.format = InputFormat::kLines}}));
+  }
   auto listener = std::make_unique<EngineListener>(options, std::move(producer));
   WEIR_RETURN_IF_ERROR(listener->Serve(*std::move(socket)));
   return listener;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -49,6 +50,8 @@ struct ReadOptions {
   Follow follow = Follow::kNo;
 };
 
+class InputLedger;
+
 /// Reads files into an engine, each as a source of its own. Only the files that are being read
 /// are open.
 class FileReader {
@@ -57,6 +60,9 @@ class FileReader {
   /// The engine must outlive the reader.
   static absl::StatusOr<FileReader> Open(Engine& engine, std::span<const InputFile> files,
                                          const ReadOptions& options = {});
+  /// For RestartableRun: goes on where `ledger` says, and keeps that up to date.
+  static absl::StatusOr<FileReader> Open(Engine& engine, std::span<const InputFile> files,
+                                         const ReadOptions& options, InputLedger* ledger);
 
   /// Returns when every input has ended, or `stop` is raised; a failure raises it too. Call it
   /// once. The sources that `stop` cut short stay open as long as the reader does, so close the
@@ -64,21 +70,20 @@ class FileReader {
   absl::Status Run(StopFlag& stop);
 
  private:
-  struct Source {
-    InputFile file;
-    ProducerOptions options;
-    Producer producer;
-  };
+  struct Source;
 
-  FileReader(Engine& engine, ReadOptions options)
-      : engine_(&engine), options_(std::move(options)) {}
+  FileReader(Engine& engine, ReadOptions options, InputLedger* ledger)
+      : engine_(&engine), options_(std::move(options)), ledger_(ledger) {}
 
+  absl::Status Add(const InputFile& file, const std::string& key);
+  absl::Status ReadWhole(Source& source, const StopFlag& stop) const;
   absl::Status ReadInOrder(std::span<Source* const> sources, StopFlag& stop) const;
   absl::Status FollowAll(std::span<Source* const> sources, StopFlag& stop) const;
 
   Engine* engine_;
   ReadOptions options_;
-  std::vector<Source> sources_;
+  InputLedger* ledger_;
+  std::vector<std::shared_ptr<Source>> sources_;
 };
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -15,6 +16,18 @@
 // option is wrong, and otherwise if the address cannot be had.
 
 namespace weir {
+
+/// Takes events for an engine, and keeps them until a checkpoint holds them. See restartable.h.
+/// Safe from any thread.
+class Journal {
+ public:
+  virtual ~Journal() = default;
+
+  /// As Producer::TryPush(), for whole lines of JSON.
+  virtual absl::Status TryPush(std::string_view lines) = 0;
+  /// Once it has returned OK, no crash loses what was pushed before it.
+  virtual absl::Status Sync() = 0;
+};
 
 struct ListenOptions {
   /// `HOST:PORT` or `[IPv6]:PORT`. Port 0 takes a free one.
@@ -30,6 +43,8 @@ struct ListenOptions {
   size_t max_body_bytes = size_t{16} << 20;
   /// How long a client has for a request's headers, again for its body, and to sit idle.
   absl::Duration timeout = absl::Seconds(30);
+  /// With it, a request is durable before it is answered. It outlives the listener.
+  Journal* journal = nullptr;
 };
 
 /// Pushes the events of POST and PUT requests into an engine, as one source. A request is taken

@@ -1,0 +1,116 @@
+#include "engine/connectors/continued_output.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "engine/checkpoint/records.h"
+#include "engine/common/status_macros.h"
+#include "engine/common/text.h"
+
+namespace weir {
+namespace {
+
+constexpr uint64_t kLongestFirstLine = uint64_t{1} << 20;
+
+}  // namespace
+
+std::string DirectoryOf(const std::string& path) {
+  const std::string parent = std::filesystem::path(path).parent_path();
+  return parent.empty() ? "." : parent;
+}
+
+ContinuedOutput::~ContinuedOutput() {
+  if (!draft_.empty()) disk_.Remove(draft_).IgnoreError();
+}
+
+void ContinuedOutput::Take(StateReader& in) {
+  saved_ = {std::string(in.Text()), Fingerprint::Take(in), in.Count() != 0};
+}
+
+absl::Status ContinuedOutput::Put(StateWriter& out) {
+  Saved now;
+  if (is_in_place()) {
+    WEIR_ASSIGN_OR_RETURN(const Fingerprint end, Fingerprint::OfTail(size_, *file_));
+    now = {options_.path, end, wrote_};
+  }
+  out.Text(now.path);
+  now.end.Put(out);
+  out.Count(now.wrote);
+  return absl::OkStatus();
+}
+
+absl::Status ContinuedOutput::Check(const std::string& directory) {
+  const std::string& path = options_.path;
+  if (path.empty() || saved_.path.empty()) return absl::OkStatus();
+  // Under another path, it is the same file if the job's text has moved with it.
+  if (path != saved_.path && !saved_.wrote) return absl::OkStatus();
+  const absl::StatusOr<std::unique_ptr<File>> file = disk_.OpenToRead(path);
+  if (!absl::IsNotFound(file.status())) {
+    WEIR_RETURN_IF_ERROR(file.status());
+    WEIR_ASSIGN_OR_RETURN(continues_, saved_.end.Matches(**file));
+  }
+  wrote_ = continues_ && saved_.wrote;
+  if (continues_ || !saved_.wrote || path != saved_.path) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      Concat(path, " is not as the checkpoint in ", directory,
+             " left it; put it back, or name a new file for what is still to come"));
+}
+
+absl::Status ContinuedOutput::Open() {
+  const std::string& path = options_.path;
+  if (path.empty()) return absl::OkStatus();
+  if (!is_in_place()) {
+    // The same in every run, so that crashes do not litter.
+    const std::string draft = Concat(DirectoryOf(path), "/.weir-", absl::Hex(Checksum(path, 0)));
+    WEIR_ASSIGN_OR_RETURN(file_, disk_.Create(draft, options_.readers, path));
+    draft_ = draft;
+    return absl::OkStatus();
+  }
+  WEIR_ASSIGN_OR_RETURN(file_, disk_.OpenToWrite(path, options_.readers));
+  WEIR_ASSIGN_OR_RETURN(const File::Facts facts, file_->Stat());
+  size_ = continues_ ? saved_.end.size : options_.mode == Mode::kAppend ? facts.size : 0;
+  if (size_ < facts.size) WEIR_RETURN_IF_ERROR(file_->Truncate(size_));
+  if (!wrote_) WEIR_RETURN_IF_ERROR(AppendToOldText());
+  return disk_.SyncDirectory(DirectoryOf(path));
+}
+
+absl::Status ContinuedOutput::AppendToOldText() {
+  if (size_ == 0 || options_.format == OutputFormat::kPartials) return absl::OkStatus();
+  if (options_.format == OutputFormat::kJson) {
+    return UsageError("a stream appends to ", options_.path,
+                      ", and a JSON array cannot follow what it holds; use --format ndjson");
+  }
+  first_line_.resize(std::min(size_, kLongestFirstLine));
+  WEIR_RETURN_IF_ERROR(file_->ReadAll(0, first_line_));
+  first_line_.resize(first_line_.find('\n') + 1);
+  char last = 0;
+  WEIR_RETURN_IF_ERROR(file_->ReadAll(size_ - 1, {&last, 1}));
+  return last == '\n' ? absl::OkStatus() : file_->Write(size_++, "\n");
+}
+
+absl::Status ContinuedOutput::Write(std::string_view text) {
+  if (file_ == nullptr || text.empty()) return absl::OkStatus();
+  if (!std::exchange(wrote_, true) && options_.format == OutputFormat::kCsv &&
+      text.starts_with(first_line_)) {
+    text.remove_prefix(first_line_.size());
+  }
+  WEIR_RETURN_IF_ERROR(file_->Write(size_, text));
+  size_ += text.size();
+  needs_sync_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status ContinuedOutput::Sync() {
+  return is_in_place() && needs_sync_.exchange(false) ? file_->Sync() : absl::OkStatus();
+}
+
+absl::Status ContinuedOutput::Commit() {
+  if (draft_.empty()) return absl::OkStatus();
+  WEIR_RETURN_IF_ERROR(file_->Sync());
+  WEIR_RETURN_IF_ERROR(disk_.Rename(draft_, options_.path));
+  draft_.clear();
+  return disk_.SyncDirectory(DirectoryOf(options_.path));
+}
+
+}  // namespace weir
