@@ -2,5 +2,5 @@ target_sources(weir PRIVATE
   checkpoint.cc
   directory.cc
   header.cc
-  records.cc
+  sealed.cc
 )

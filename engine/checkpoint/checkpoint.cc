@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "engine/checkpoint/header.h"
-#include "engine/checkpoint/records.h"
+#include "engine/checkpoint/sealed.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "engine/group/core.h"
@@ -66,7 +66,7 @@ absl::StatusOr<CheckpointHeader> TakeHeader(Engine::Core& core, bool finished,
 }
 
 // Visits the records after the header, up to the empty one that ends the file.
-absl::Status ForEachChunk(RecordReader records,
+absl::Status ForEachChunk(SealedReader records,
                           absl::FunctionRef<absl::Status(std::string_view)> visit) {
   while (true) {
     WEIR_ASSIGN_OR_RETURN(const std::string_view chunk, records.Next());
@@ -94,7 +94,7 @@ absl::Status ContinueOutput(const CheckpointHeader& header, const std::string& n
 
 struct Checkpoint::Contents {
   absl::Status Read() {
-    RecordReader first(*file, size, kVersion1.size(), 0);
+    SealedReader first(*file, size, kVersion1.size(), 0);
     WEIR_ASSIGN_OR_RETURN(const std::string_view bytes, first.Next());
     WEIR_ASSIGN_OR_RETURN(header, CheckpointHeader::Parse(bytes));
     cut = CutOf(header);
@@ -103,7 +103,7 @@ struct Checkpoint::Contents {
     return ForEachChunk(chunks(), [](std::string_view) { return absl::OkStatus(); });
   }
 
-  RecordReader chunks() const { return {*file, size, chunks_offset, chunks_seed}; }
+  SealedReader chunks() const { return {*file, size, chunks_offset, chunks_seed}; }
 
   std::shared_ptr<File> file;
   std::string name;
@@ -140,9 +140,9 @@ absl::Status Checkpoint::Write(Engine& engine, File& file, const SaveOptions& op
     WEIR_ASSIGN_OR_RETURN(const CheckpointHeader header, TakeHeader(core, finished, options));
     const std::string bytes = header.Bytes();
     WEIR_RETURN_IF_ERROR(file.Write(0, kVersion1));
-    RecordWriter first(file, kVersion1.size(), 0);
+    SealedWriter first(file, kVersion1.size(), 0);
     WEIR_RETURN_IF_ERROR(first.Write(bytes));
-    RecordWriter chunks(file, first.offset(), Checksum(bytes, 0));
+    SealedWriter chunks(file, first.offset(), Checksum(bytes, 0));
     WEIR_RETURN_IF_ERROR(SaveGroups(core.machine(), [&](std::string_view chunk) {
       return chunk.empty() ? absl::OkStatus() : chunks.Write(chunk);
     }));

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "engine/checkpoint/records.h"
+#include "engine/checkpoint/sealed.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "engine/checkpoint/records.h"
+#include "engine/checkpoint/sealed.h"
 #include "engine/common/status_macros.h"
 
 namespace weir {

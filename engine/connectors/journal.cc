@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
-#include "engine/checkpoint/records.h"
+#include "engine/checkpoint/sealed.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "weir/saved_state.h"
@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kSegmentPrefix = "journal-";
 
 // Whether a later record says that the text at `offset` had been synced. Then no crash tore it.
-absl::StatusOr<bool> WasSynced(RecordReader& records, uint64_t offset) {
+absl::StatusOr<bool> WasSynced(SealedReader& records, uint64_t offset) {
   while (!records.at_end()) {
     const absl::StatusOr<std::string_view> record = records.Next();
     if (absl::IsDataLoss(record.status())) break;
@@ -59,7 +59,7 @@ absl::Status DiskJournal::Scan(Visit visit) {
 absl::Status DiskJournal::ScanSegment(uint64_t segment, Visit visit) {
   WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<File> file, disk_.OpenToRead(PathOf(segment)));
   WEIR_ASSIGN_OR_RETURN(const File::Facts facts, file->Stat());
-  RecordReader records(*file, facts.size, 0, segment);
+  SealedReader records(*file, facts.size, 0, segment);
   for (file_bytes_ = 0; !records.at_end(); file_bytes_ = records.offset()) {
     const absl::StatusOr<std::string_view> record = records.Next();
     if (absl::IsDataLoss(record.status())) {
@@ -107,7 +107,7 @@ absl::Status DiskJournal::Append(std::string_view lines) {
   StateWriter record;
   record.Count(synced_);
   record.Bytes(lines);
-  RecordWriter writer(*file_, file_bytes_, *segments_.rbegin());
+  SealedWriter writer(*file_, file_bytes_, *segments_.rbegin());
   WEIR_RETURN_IF_ERROR(writer.Write(record.view()));
   file_bytes_ = writer.offset();
   end_ += lines.size();

@@ -18,9 +18,9 @@ inline constexpr size_t kRecordHeadBytes = 16;
 
 uint64_t Checksum(std::string_view bytes, uint64_t seed);
 
-class RecordWriter {
+class SealedWriter {
  public:
-  RecordWriter(File& file, uint64_t offset, uint64_t seed)
+  SealedWriter(File& file, uint64_t offset, uint64_t seed)
       : file_(&file), offset_(offset), seed_(seed) {}
 
   absl::Status Write(std::string_view bytes);
@@ -32,10 +32,10 @@ class RecordWriter {
   uint64_t seed_;
 };
 
-class RecordReader {
+class SealedReader {
  public:
   /// `size` is the file's.
-  RecordReader(File& file, uint64_t size, uint64_t offset, uint64_t seed)
+  SealedReader(File& file, uint64_t size, uint64_t offset, uint64_t seed)
       : file_(file), size_(size), offset_(offset), seed_(seed) {}
 
   /// The next record, which lives until the next call. DataLoss if it is cut short or fails its

@@ -1,4 +1,4 @@
-#include "engine/checkpoint/records.h"
+#include "engine/checkpoint/sealed.h"
 
 #include <xxhash.h>
 
@@ -24,7 +24,7 @@ uint64_t Checksum(std::string_view bytes, uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
-absl::Status RecordWriter::Write(std::string_view bytes) {
+absl::Status SealedWriter::Write(std::string_view bytes) {
   const auto head =
       std::bit_cast<RecordHeadBytes>(RecordHead{bytes.size(), Checksum(bytes, seed_ + offset_)});
   WEIR_RETURN_IF_ERROR(file_->Write(offset_, {head.data(), head.size()}));
@@ -33,7 +33,7 @@ absl::Status RecordWriter::Write(std::string_view bytes) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string_view> RecordReader::Next() {
+absl::StatusOr<std::string_view> SealedReader::Next() {
   const uint64_t begin = std::exchange(offset_, size_);
   if (begin + kRecordHeadBytes > size_) return absl::DataLossError("it is cut short");
   RecordHeadBytes head_bytes{};
