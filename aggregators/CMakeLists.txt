@@ -13,4 +13,5 @@ target_sources(weir PRIVATE
   saved_state.cc
   total.cc
   value.cc
+  value_set.cc
 )

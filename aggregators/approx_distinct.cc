@@ -42,6 +42,12 @@ void UseRegisters(ApproxDistinct::State& state, Arena& arena) {
   state.marks.Release(arena);
 }
 
+void RaiseAll(ApproxDistinct::State& state, const uint8_t* ranks, Arena& arena) {
+  if (state.registers == nullptr) UseRegisters(state, arena);
+  std::transform(ranks, ranks + kRegisters, state.registers, state.registers,
+                 [](uint8_t left, uint8_t right) { return std::max(left, right); });
+}
+
 void AddMark(ApproxDistinct::State& state, Mark mark, Arena& arena) {
   if (state.registers != nullptr) return Raise(state.registers, mark);
   state.marks.FindOrAdd(mark.key(), arena) = mark;
@@ -73,15 +79,38 @@ void ApproxDistinct::Add(State& state, const Input& input) const {
 
 void ApproxDistinct::Merge(State& into, const State& from, Arena& arena) const {
   from.marks.ForEach([&](Mark mark) { AddMark(into, mark, arena); });
-  if (from.registers == nullptr) return;
-  if (into.registers == nullptr) UseRegisters(into, arena);
-  std::transform(from.registers, from.registers + kRegisters, into.registers, into.registers,
-                 [](uint8_t left, uint8_t right) { return std::max(left, right); });
+  if (from.registers != nullptr) RaiseAll(into, from.registers, arena);
 }
 
 Value ApproxDistinct::Finish(const State& state, Arena& /*scratch*/) const {
   if (state.registers == nullptr) return Value::Int(static_cast<int64_t>(state.marks.size()));
   return Value::Int(std::llround(Estimate(state.registers)));
+}
+
+// The marks; or, for as many marks as there cannot be, the registers.
+void ApproxDistinct::Save(const State& state, StateWriter& out) const {
+  if (state.registers != nullptr) {
+    out.Count(kTooManyMarks);
+    return out.Bytes({reinterpret_cast<const char*>(state.registers), kRegisters});
+  }
+  out.Count(state.marks.size());
+  state.marks.ForEach([&](Mark mark) { out.Count(mark.bits); });
+}
+
+void ApproxDistinct::Load(State& into, StateReader& in, Arena& arena) const {
+  const auto is_rank = [](uint64_t rank) { return rank >= 1 && rank <= kRankedBits + 1; };
+  size_t marks = in.Size();
+  if (marks == kTooManyMarks) {
+    const std::string_view saved = in.Bytes(kRegisters);
+    uint8_t highest = 0;
+    for (const char rank : saved) highest = std::max(highest, static_cast<uint8_t>(rank));
+    if (!in.Check(is_rank(highest))) return;
+    return RaiseAll(into, reinterpret_cast<const uint8_t*>(saved.data()), arena);
+  }
+  for (; marks > 0; --marks) {
+    const auto bits = static_cast<uint32_t>(in.Count());
+    if (in.Check(is_rank(bits & kRankMask))) AddMark(into, {bits}, arena);
+  }
 }
 
 }  // namespace weir

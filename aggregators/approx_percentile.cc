@@ -3,6 +3,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "aggregators/sketches.h"
+#include "aggregators/tally.h"
 
 namespace weir {
 namespace {
@@ -64,6 +65,23 @@ Value ApproxPercentile::Finish(const State& state, Arena& /*scratch*/) const {
     if (reached >= wanted) return Value::Number(bucket.least);
   }
   return Value::Null();
+}
+
+void ApproxPercentile::Save(const State& state, StateWriter& out) const {
+  out.Count(state.size());
+  state.ForEach([&](const Bucket& bucket) {
+    out.Scalar(Value::Number(bucket.least));
+    out.Count(bucket.count);
+  });
+}
+
+void ApproxPercentile::Load(State& into, StateReader& in, Arena& arena) const {
+  for (size_t left = in.Size(); left > 0; --left) {
+    const Value least = in.Scalar();
+    const auto count = static_cast<uint64_t>(ReadTally(in));
+    if (in.Check(least.is_number() && count > 0))
+      AddToBuckets(into, {least.ToDouble(), count}, arena);
+  }
 }
 
 }  // namespace weir

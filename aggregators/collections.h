@@ -40,11 +40,28 @@ struct Collect {
   }
   void Merge(State& into, const State& from, Arena& arena) const { into.Absorb(from, arena); }
   Value Finish(const State& state, Arena& scratch) const {
-    const auto items_of = [](const ArenaVector<Item>& part) { return part.span(); };
     return JsonArray(scratch, [&](auto add) {
-      for (const Item& item : InInputOrder<Item>(state, items_of, scratch)) add(item.value);
+      for (const Item& item : InInputOrder<Item>(state, ItemsOf, scratch)) add(item.value);
     });
   }
+
+  void Save(const State& state, StateWriter& out) const {
+    state.ForEach([&](const ArenaVector<Item>& part) {
+      for (const Item& item : part.span()) {
+        out.Where(item.place);
+        out.Scalar(item.value);
+      }
+    });
+    out.Where(0);
+  }
+  void Load(State& into, StateReader& in, Arena& arena) const {
+    for (Place place = in.Where(); place != 0; place = in.Where()) {
+      into.own.Add({place, arena.Copy(in.Scalar())}, arena);
+    }
+  }
+
+ private:
+  static std::span<const Item> ItemsOf(const ArenaVector<Item>& part) { return part.span(); }
 };
 
 /// collectDistinct and collectDistinctNotNull.
@@ -64,6 +81,8 @@ struct CollectDistinct {
           [](const KeyTable::Item& /*first*/, const KeyTable::Item& /*again*/) {});
     });
   }
+  void Save(const State& state, StateWriter& out) const { SaveValueSet(state, out); }
+  void Load(State& into, StateReader& in, Arena& arena) const { LoadValueSet(into, in, arena); }
 };
 
 }  // namespace weir

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "aggregators/tally.h"
 #include "weir/aggregator.h"
 
 namespace weir {
@@ -18,6 +19,8 @@ struct Count {
   }
   void Merge(State& into, const State& from, Arena& /*arena*/) const { into += from; }
   Value Finish(const State& count, Arena& /*scratch*/) const { return Value::Int(count); }
+  void Save(const State& count, StateWriter& out) const { out.Count(static_cast<uint64_t>(count)); }
+  void Load(State& into, StateReader& in, Arena& /*arena*/) const { into += ReadTally(in); }
 };
 
 }  // namespace weir

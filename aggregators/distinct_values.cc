@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "aggregators/ends.h"
 #include "aggregators/json_text.h"
-#include "aggregators/kept_value.h"
+#include "aggregators/tally.h"
 
 namespace weir {
 namespace {
@@ -74,10 +75,22 @@ Arena& ClearedWorkspace() {
   return workspace;
 }
 
-struct Member {
-  Place last;
-  KeptValue value;
-};
+using LastValue = Last</*SkipNulls=*/false>;
+using Member = LastValue::State;
+
+constexpr SavedPayload kSavedCount{
+    sizeof(int64_t),
+    [](const char* count, StateWriter& out) { out.Count(LoadAs<uint64_t>(count)); },
+    [](char* count, StateReader& in, Arena& /*arena*/) {
+      StoreAs(count, LoadAs<int64_t>(count) + ReadTally(in));
+    }};
+
+constexpr SavedPayload kSavedMember{
+    sizeof(Member),
+    [](const char* member, StateWriter& out) { LastValue().Save(LoadAs<Member>(member), out); },
+    [](char* member, StateReader& in, Arena& arena) {
+      LastValue().Load(*reinterpret_cast<Member*>(member), in, arena);
+    }};
 
 Value AsText(const Value& value, Arena& arena) {
   if (value.has_text()) return Value::String(value.text());
@@ -98,6 +111,12 @@ Value CountDistinct::Finish(const State& state, Arena& /*scratch*/) const {
   if (state.absorbed == nullptr) return Value::Int(static_cast<int64_t>(state.own.size()));
   const auto all = Gather<char, 0>(state, ClearedWorkspace(), [](char, char) {});
   return Value::Int(static_cast<int64_t>(all.size()));
+}
+
+void CountDistinct::Save(const State& state, StateWriter& out) const { SaveValueSet(state, out); }
+
+void CountDistinct::Load(State& into, StateReader& in, Arena& arena) const {
+  LoadValueSet(into, in, arena);
 }
 
 absl::StatusOr<TopK> TopK::Make(std::span<const std::string> arguments) {
@@ -133,6 +152,14 @@ Value TopK::Finish(const State& state, Arena& scratch) const {
   return Value::Text(Kind::kJson, scratch.Copy(text.view()));
 }
 
+void TopK::Save(const State& state, StateWriter& out) const {
+  SaveValueSet(state, out, kSavedCount);
+}
+
+void TopK::Load(State& into, StateReader& in, Arena& arena) const {
+  LoadValueSet(into, in, arena, kSavedCount);
+}
+
 template <bool AllText>
 void Dict<AllText>::Fold(const FoldBatch& batch) const {
   if (batch.rows.empty()) return;
@@ -147,7 +174,7 @@ void Dict<AllText>::Fold(const FoldBatch& batch) const {
   named.operands[0] = names.data();
   AddToValueSets(named, /*skip_nulls=*/true, sizeof(Member), [&](uint32_t row, char* payload) {
     Member& member = *reinterpret_cast<Member*>(payload);
-    member.last = batch.first_place + row;
+    member.place = batch.first_place + row;
     member.value.Set(batch.operands[1][row], *batch.arenas[row]);
   });
 }
@@ -156,10 +183,9 @@ template <bool AllText>
 Value Dict<AllText>::Finish(const State& state, Arena& scratch) const {
   Arena& workspace = ClearedWorkspace();
   const auto members = Gather<Member>(state, workspace, [](Member& kept, const Member& other) {
-    if (other.last > kept.last) kept = other;
+    if (other.place > kept.place) kept = other;
   });
-  std::sort(members.begin(), members.end(),
-            [](const auto& left, const auto& right) { return left.place < right.place; });
+  std::sort(members.begin(), members.end(), ByPlace());
   ByteBuffer text;
   text.Append('{');
   for (const Distinct<Member>& member : members) {
@@ -171,6 +197,16 @@ Value Dict<AllText>::Finish(const State& state, Arena& scratch) const {
   }
   text.Append('}');
   return Value::Text(Kind::kJson, scratch.Copy(text.view()));
+}
+
+template <bool AllText>
+void Dict<AllText>::Save(const State& state, StateWriter& out) const {
+  SaveValueSet(state, out, kSavedMember);
+}
+
+template <bool AllText>
+void Dict<AllText>::Load(State& into, StateReader& in, Arena& arena) const {
+  LoadValueSet(into, in, arena, kSavedMember);
 }
 
 template struct Dict<false>;

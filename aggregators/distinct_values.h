@@ -20,6 +20,8 @@ struct CountDistinct {
   void Fold(const FoldBatch& batch) const;
   void Merge(State& into, const State& from, Arena& arena) const { into.Absorb(from, arena); }
   Value Finish(const State& state, Arena& scratch) const;
+  void Save(const State& state, StateWriter& out) const;
+  void Load(State& into, StateReader& in, Arena& arena) const;
 };
 
 struct TopK {
@@ -31,6 +33,8 @@ struct TopK {
   void Fold(const FoldBatch& batch) const;
   void Merge(State& into, const State& from, Arena& arena) const { into.Absorb(from, arena); }
   Value Finish(const State& state, Arena& scratch) const;
+  void Save(const State& state, StateWriter& out) const;
+  void Load(State& into, StateReader& in, Arena& arena) const;
 
   size_t wanted = 0;
 };
@@ -45,6 +49,8 @@ struct Dict {
   void Fold(const FoldBatch& batch) const;
   void Merge(State& into, const State& from, Arena& arena) const { into.Absorb(from, arena); }
   Value Finish(const State& state, Arena& scratch) const;
+  void Save(const State& state, StateWriter& out) const;
+  void Load(State& into, StateReader& in, Arena& arena) const;
 };
 
 extern template struct Dict<false>;

@@ -21,9 +21,23 @@ struct First {
     state = {input.place, input.arena.Copy(input.value)};
   }
   void Merge(State& into, const State& from, Arena& /*arena*/) const {
-    if (from.place != 0 && (into.place == 0 || from.place < into.place)) into = from;
+    if (Precedes(from, into)) into = from;
   }
   Value Finish(const State& state, Arena& /*scratch*/) const { return state.value; }
+
+  void Save(const State& state, StateWriter& out) const {
+    out.Where(state.place);
+    out.Scalar(state.value);
+  }
+  void Load(State& into, StateReader& in, Arena& arena) const {
+    const State saved{in.Where(), in.Scalar()};
+    if (Precedes(saved, into)) into = {saved.place, arena.Copy(saved.value)};
+  }
+
+ private:
+  static bool Precedes(const State& one, const State& other) {
+    return one.place != 0 && (other.place == 0 || one.place < other.place);
+  }
 };
 
 /// last and lastNotNull.
@@ -46,6 +60,16 @@ struct Last {
     into.value.Share(from.value);
   }
   Value Finish(const State& state, Arena& /*scratch*/) const { return state.value.get(); }
+
+  void Save(const State& state, StateWriter& out) const {
+    out.Where(state.place);
+    out.Scalar(state.value.get());
+  }
+  void Load(State& into, StateReader& in, Arena& arena) const {
+    const Place place = in.Where();
+    const Value value = in.Scalar();
+    if (place > into.place) Add(into, {value, value, place, arena});
+  }
 };
 
 }  // namespace weir

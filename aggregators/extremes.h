@@ -38,6 +38,11 @@ struct MinMax {
     if (Beats<Which>(from.get(), into.get())) into.Share(from);
   }
   Value Finish(const State& best, Arena& /*scratch*/) const { return best.get(); }
+  void Save(const State& best, StateWriter& out) const { out.Scalar(best.get()); }
+  void Load(State& into, StateReader& in, Arena& arena) const {
+    const Value value = in.Scalar();
+    Add(into, {value, value, 0, arena});
+  }
 };
 
 }  // namespace weir

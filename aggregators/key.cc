@@ -63,8 +63,7 @@ size_t KeyBuilder::Pack(std::span<const Value* const, Width> columns,
     char* end = to;
     for (const Value* column : columns) end = PackValue(Value(column[row]), end);
     std::memset(end, 0, kShortestKeyBytes);
-    const size_t size =
-        std::max(kShortestKeyBytes, (static_cast<size_t>(end - to) + 7) & ~size_t{7});
+    const size_t size = PaddedKeyBytes(static_cast<size_t>(end - to));
     key++->size = static_cast<uint32_t>(size);
     to += size;
     most_bytes = std::max(most_bytes, size);

@@ -100,6 +100,17 @@ struct Key {
   }
 };
 
+constexpr size_t PaddedKeyBytes(size_t packed_bytes) {
+  return std::max(kShortestKeyBytes, (packed_bytes + 7) & ~size_t{7});
+}
+
+/// The key of so many values that starts at `bytes`, without its hash.
+inline Key KeyAt(const char* bytes, size_t values) {
+  const char* end = bytes;
+  for (; values > 0; --values) UnpackValue(end);
+  return {bytes, static_cast<uint32_t>(PaddedKeyBytes(static_cast<size_t>(end - bytes))), 0};
+}
+
 struct Keys : std::span<const Key> {
   /// Of the longest.
   size_t most_bytes = 0;

@@ -38,7 +38,7 @@ class HashIndex {
     uint64_t word_;
   };
 
-  /// Empties it, and makes room for at least `entries`.
+  /// Empties it, and makes room for `entries`, which are more than room().
   void Reset(size_t entries, Arena& arena);
 
   /// Empties it, and gives its memory back.
@@ -86,6 +86,9 @@ class KeyTable {
     Key key(size_t payload_bytes) const { return {entry + payload_bytes, size, hash}; }
   };
 
+  /// How keys come to a table, always the same way. In any order, they are listed as they came.
+  enum class Arrival : uint8_t { kInOrder, kAnyOrder };
+
   size_t size() const { return items_.size(); }
   std::span<const Item> items() const { return items_.span(); }
   /// For a merge, after which the table takes no more keys.
@@ -98,14 +101,24 @@ class KeyTable {
   /// Makes room for this many keys.
   void Reserve(size_t keys, Arena& arena);
 
+  bool Contains(const Key& key, size_t payload_bytes) const {
+    return !items_.empty() && !SlotOf(key, payload_bytes).empty();
+  }
+
   /// Returns the key's entry. `key` is padded.
+  template <Arrival kArrival = Arrival::kInOrder>
   char* FindOrAdd(const Key& key, Place place, size_t payload_bytes, Arena& arena) {
     if (items_.empty()) [[unlikely]] {
       Reserve(1, arena);
     }
-    HashIndex::Slot& slot = index_.Find<char>(
-        key.hash, [&](const char* entry) { return key.Matches(entry + payload_bytes); });
-    return slot.empty() ? Add(slot, key, place, payload_bytes, arena) : slot.get<char>();
+    HashIndex::Slot& slot = SlotOf(key, payload_bytes);
+    return slot.empty() ? Add<kArrival>(slot, key, place, payload_bytes, arena) : slot.get<char>();
+  }
+
+  /// With Arrival::kAnyOrder: the entry's key has also appeared at `place`.
+  void KeepEarliest(const char* entry, Place place) {
+    Place& earliest = items_[LoadAs<size_t>(entry - sizeof(size_t))].place;
+    earliest = std::min(earliest, place);
   }
 
   struct Target {
@@ -116,11 +129,16 @@ class KeyTable {
 
   /// FindOrAdd() for a KeyBuilder's keys, in order, into `entries`. `target(i)` gives the Target of
   /// key i. `prefetch` pays for tables beyond the L2 cache. Returns how many keys were new.
-  template <class TargetOf>
+  template <Arrival kArrival = Arrival::kInOrder, class TargetOf>
   static size_t FindOrAddAll(Keys keys, size_t payload_bytes, bool prefetch, const TargetOf& target,
                              char** entries);
 
  private:
+  HashIndex::Slot& SlotOf(const Key& key, size_t payload_bytes) const {
+    return index_.Find<char>(key.hash,
+                             [&](const char* entry) { return key.Matches(entry + payload_bytes); });
+  }
+  template <Arrival kArrival>
   char* Add(HashIndex::Slot& slot, const Key& key, Place place, size_t payload_bytes, Arena& arena);
 
   HashIndex index_;
@@ -129,7 +147,7 @@ class KeyTable {
 
 // Most keys are in their first slot. Those are found in loops without a branch to mispredict, so
 // their waits for memory overlap; the others are put aside for a last loop.
-template <class TargetOf>
+template <KeyTable::Arrival kArrival, class TargetOf>
 size_t KeyTable::FindOrAddAll(Keys keys, size_t payload_bytes, bool prefetch,
                               const TargetOf& target, char** entries) {
   // The key in each first slot if its hash fits; else the key itself, which is safe to read.
@@ -164,7 +182,8 @@ size_t KeyTable::FindOrAddAll(Keys keys, size_t payload_bytes, bool prefetch,
   for (const uint32_t at : std::span(others.data(), other_count)) {
     const Target where = target(at);
     const size_t known = where.table.size();
-    entries[at] = where.table.FindOrAdd(keys[at], where.place, payload_bytes, where.arena);
+    entries[at] =
+        where.table.template FindOrAdd<kArrival>(keys[at], where.place, payload_bytes, where.arena);
     added += where.table.size() - known;
   }
   return added;

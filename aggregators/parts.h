@@ -34,11 +34,15 @@ struct Parts {
   }
 };
 
+struct ByPlace {
+  bool operator()(const auto& left, const auto& right) const { return left.place < right.place; }
+};
+
 /// Sorts items that are a few ascending runs of `place`, which is how workers' items come.
 /// `spare` has room for as many. The result is in one of the two.
 template <class Item>
 std::span<Item> MergeRunsByPlace(std::span<Item> items, Item* spare) {
-  const auto before = [](const Item& left, const Item& right) { return left.place < right.place; };
+  const ByPlace before;
   while (true) {
     Item* const end = items.data() + items.size();
     Item* out = spare;
@@ -59,7 +63,9 @@ std::span<Item> MergeRunsByPlace(std::span<Item> items, Item* spare) {
 /// part's span of them.
 template <class Item, class Part, class ItemsOf>
 std::span<const Item> InInputOrder(const Parts<Part>& parts, ItemsOf items_of, Arena& scratch) {
-  if (parts.absorbed == nullptr) return items_of(parts.own);
+  // Only what was loaded can be out of order within a part.
+  const std::span<const Item> own = items_of(parts.own);
+  if (parts.absorbed == nullptr && std::is_sorted(own.begin(), own.end(), ByPlace())) return own;
   size_t count = 0;
   parts.ForEach([&](const Part& part) { count += items_of(part).size(); });
   Item* const all = scratch.Allocate<Item>(2 * count);

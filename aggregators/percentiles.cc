@@ -56,6 +56,20 @@ Value Median::Finish(const State& state, Arena& /*scratch*/) const {
   return Between(low, high, position.fraction);
 }
 
+void Median::Save(const State& state, StateWriter& out) const {
+  state.ForEach([&](const Numbers& part) {
+    for (const double number : part.doubles.span()) out.Scalar(Value::Number(number));
+    for (const Value& number : part.long_ones.span()) out.Scalar(number);
+  });
+  out.Scalar(Value::Null());
+}
+
+void Median::Load(State& into, StateReader& in, Arena& arena) const {
+  for (Value number = in.Scalar(); number.is_number(); number = in.Scalar()) {
+    Add(into, {number, number, 0, arena});
+  }
+}
+
 absl::StatusOr<Percentile> Percentile::Make(std::span<const std::string> arguments) {
   const absl::StatusOr<Rank> parsed = Rank::Parse(arguments);
   if (!parsed.ok()) return parsed.status();

@@ -35,6 +35,8 @@ struct Median {
   }
   void Merge(State& into, const State& from, Arena& arena) const { into.Absorb(from, arena); }
   Value Finish(const State& state, Arena& scratch) const;
+  void Save(const State& state, StateWriter& out) const;
+  void Load(State& into, StateReader& in, Arena& arena) const;
 
   Rank rank;
 };

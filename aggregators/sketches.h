@@ -34,6 +34,8 @@ struct ApproxDistinct {
   void Add(State& state, const Input& input) const;
   void Merge(State& into, const State& from, Arena& arena) const;
   Value Finish(const State& state, Arena& scratch) const;
+  void Save(const State& state, StateWriter& out) const;
+  void Load(State& into, StateReader& in, Arena& arena) const;
 };
 
 /// A histogram with 128 buckets for each power of two, as in DDSketch. A bucket keeps its least
@@ -55,6 +57,8 @@ struct ApproxPercentile {
   void Fold(const FoldBatch& batch) const;
   void Merge(State& into, const State& from, Arena& arena) const;
   Value Finish(const State& state, Arena& scratch) const;
+  void Save(const State& state, StateWriter& out) const;
+  void Load(State& into, StateReader& in, Arena& arena) const;
 
   Rank rank;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "aggregators/tally.h"
 #include "weir/aggregator.h"
 
 namespace weir {
@@ -47,6 +48,23 @@ struct Spread {
     if (state.count < 2) return Value::Null();
     const double variance = state.squares / (state.count - 1);
     return Value::Number(Root ? std::sqrt(variance) : variance);
+  }
+
+  void Save(const State& state, StateWriter& out) const {
+    out.Count(static_cast<uint64_t>(state.count));
+    if (state.count == 0) return;
+    out.Scalar(state.origin);
+    out.Double(state.mean);
+    out.Double(state.squares);
+  }
+
+  void Load(State& into, StateReader& in, Arena& arena) const {
+    const auto count = static_cast<double>(ReadTally(in));
+    if (count == 0) return;
+    State saved{in.Scalar(), count, in.Double(), in.Double()};
+    if (!in.Check(saved.origin.is_number())) return;
+    if (into.count == 0) saved.origin = arena.Copy(saved.origin);
+    Merge(into, saved, arena);
   }
 
  private:

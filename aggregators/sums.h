@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "aggregators/tally.h"
 #include "aggregators/total.h"
 #include "weir/aggregator.h"
 
@@ -15,6 +16,8 @@ struct Sum {
   void Add(State& total, const Input& input) const { total.Add(input.value, input.arena); }
   void Merge(State& into, const State& from, Arena& arena) const { into.Add(from, arena); }
   Value Finish(const State& total, Arena& scratch) const { return total.Result(scratch); }
+  void Save(const State& total, StateWriter& out) const { total.Save(out); }
+  void Load(State& into, StateReader& in, Arena& arena) const { into.Load(in, arena); }
 };
 
 struct Average {
@@ -42,6 +45,16 @@ struct Average {
       return Value::Int(total.as_int() / state.count);
     }
     return Value::Number(total.ToDouble() / static_cast<double>(state.count));
+  }
+
+  void Save(const State& state, StateWriter& out) const {
+    state.total.Save(out);
+    out.Count(static_cast<uint64_t>(state.count));
+  }
+
+  void Load(State& into, StateReader& in, Arena& arena) const {
+    into.total.Load(in, arena);
+    into.count += ReadTally(in);
   }
 };
 

@@ -16,6 +16,11 @@ namespace {
 constexpr size_t kLimbDigits = 18;
 constexpr int64_t kLimbBase = 1'000'000'000'000'000'000;
 
+// Which parts a saved total has.
+constexpr uint64_t kHasWhole = 1;
+constexpr uint64_t kHasFractions = 2;
+constexpr uint64_t kHasLimbs = 4;
+
 // A number that is not negative, least significant limb first.
 using Limbs = ArenaVector<int64_t>;
 
@@ -92,6 +97,40 @@ void Total::Add(const Total& other, Arena& arena) {
     const Limbs& limbs = other.wide()->*side;
     for (size_t at = 0; at < limbs.size(); ++at) {
       AddAt(MakeWide(arena).*side, at, static_cast<uint64_t>(limbs[at]), arena);
+    }
+  }
+}
+
+void Total::Save(StateWriter& out) const {
+  if (empty()) return out.Count(0);
+  const bool has_fractions = fractions_ != 0 || error_ != 0;
+  out.Count(kHasWhole | (has_fractions ? kHasFractions : 0) | (wide() != nullptr ? kHasLimbs : 0));
+  out.Int(whole_);
+  if (has_fractions) {
+    out.Double(fractions_);
+    out.Double(error_);
+  }
+  if (wide() == nullptr) return;
+  for (const Limbs* limbs : {&wide()->gains, &wide()->losses}) {
+    out.Count(limbs->size());
+    for (const int64_t limb : limbs->span()) out.Count(static_cast<uint64_t>(limb));
+  }
+}
+
+void Total::Load(StateReader& in, Arena& arena) {
+  const uint64_t parts = in.Count();
+  if (parts == 0) return;
+  wide_ |= kNotEmpty;
+  AddWhole(in.Int(), arena);
+  if ((parts & kHasFractions) != 0) {
+    AddFraction(in.Double());
+    error_ += in.Double();
+  }
+  if ((parts & kHasLimbs) == 0) return;
+  for (const auto side : {&Wide::gains, &Wide::losses}) {
+    for (size_t at = 0, size = in.Size(); at < size; ++at) {
+      const uint64_t limb = in.Count();
+      if (in.Check(limb < kLimbBase)) AddAt(MakeWide(arena).*side, at, limb, arena);
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "weir/arena.h"
+#include "weir/saved_state.h"
 #include "weir/value.h"
 
 namespace weir {
@@ -32,6 +33,10 @@ class Total {
 
   /// Null if it is empty.
   Value Result(Arena& scratch) const;
+
+  void Save(StateWriter& out) const;
+  /// Adds a saved total.
+  void Load(StateReader& in, Arena& arena);
 
  private:
   struct Wide;

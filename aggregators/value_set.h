@@ -72,4 +72,15 @@ inline Value ValueOf(const KeyTable::Item& item, size_t payload_bytes) {
   return UnpackValue(packed);
 }
 
+/// What follows each value of a saved set, for an op with a payload.
+struct SavedPayload {
+  size_t bytes = 0;
+  void (*save)(const char* payload, StateWriter& out) = nullptr;
+  void (*load)(char* payload, StateReader& in, Arena& arena) = nullptr;
+};
+
+void SaveValueSet(const ValueSet& set, StateWriter& out, const SavedPayload& payload = {});
+/// The reader's bytes are padded.
+void LoadValueSet(ValueSet& into, StateReader& in, Arena& arena, const SavedPayload& payload = {});
+
 }  // namespace weir

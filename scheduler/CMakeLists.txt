@@ -1,6 +1,6 @@
 target_sources(weir PRIVATE
-  cpus.cc
   dispatcher.cc
+  resources.cc
   thread_pool.cc
   ticker.cc
   watermarks.cc

@@ -7,6 +7,7 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -134,6 +135,17 @@ void ThreadPool::ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body)
   ForkJoin tasks;
   tasks.Run(
       [&] { tbb::parallel_for(size_t{0}, count, [&](size_t index) { tasks.Body(body, index); }); });
+}
+
+absl::Status ThreadPool::TryEach(size_t count, absl::FunctionRef<absl::Status(size_t)> body) {
+  absl::Status failure;
+  std::atomic<bool> failed = false;
+  ParallelFor(count, [&](size_t index) {
+    if (failed) return;
+    absl::Status status = body(index);
+    if (!status.ok() && !failed.exchange(true)) failure = std::move(status);
+  });
+  return failure;
 }
 
 void ThreadPool::OrderedFor(size_t count, size_t in_flight, absl::FunctionRef<void(size_t)> produce,

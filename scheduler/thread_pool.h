@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "weir/task_arena.h"
 
 namespace weir {
@@ -26,6 +27,9 @@ class ThreadPool {
   // The loops are for use inside a task. They return when all is done, and pass on an exception.
 
   void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body);
+
+  /// ParallelFor() that returns a failure, after which it starts no more.
+  absl::Status TryEach(size_t count, absl::FunctionRef<absl::Status(size_t)> body);
 
   /// Calls `produce` in parallel and then `consume`, one at a time and in order, for each index.
   /// Index i is not produced before i - `in_flight` is consumed, so the two can share a buffer.

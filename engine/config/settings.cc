@@ -130,6 +130,15 @@ absl::StatusOr<int> ParseWorkers(std::string_view text) {
   return static_cast<int>(count);
 }
 
+// Less is most likely a unit that was left out.
+constexpr uint64_t kLeastMemoryBytes = uint64_t{1} << 20;
+
+absl::StatusOr<uint64_t> ParseMemory(std::string_view text) {
+  WEIR_ASSIGN_OR_RETURN(const uint64_t bytes, ParseSize(text));
+  if (bytes >= kLeastMemoryBytes) return bytes;
+  return UsageError(Quoted(text), " is less than 1M; give a size such as 512M or 4G");
+}
+
 constexpr Entry kEntries[] = {
     {{"Grouping", "by", Shape::kList, "F,F", "Fields to group by (default: one group)"},
      Many<&GroupSpec::by, ParseFieldList>()},
@@ -211,6 +220,14 @@ constexpr Entry kEntries[] = {
     {{"Workers", "block-size", Shape::kSize, "SIZE", "Input handed out at a time, such as 256KiB",
       1},
      One<&EngineOptions::block_bytes, ParseSize>()},
+
+    {{"Memory", "memory", Shape::kSize, "SIZE",
+      "State beyond this goes to disk (default: half of the usable memory)", kLeastMemoryBytes},
+     One<&EngineOptions::memory_bytes, ParseMemory>()},
+    {{"Memory", "spill-dir", Shape::kText, "DIR", "Where it goes (default: $TMPDIR, or /var/tmp)"},
+     One<&EngineOptions::spill_directory, SomeText>()},
+    {{"Memory", "max-spill", Shape::kSize, "SIZE", "The most disk that it may take (default: any)"},
+     One<&EngineOptions::max_spill_bytes, ParseSize>()},
 };
 
 const Binding* FindBinding(std::string_view name) {

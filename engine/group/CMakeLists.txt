@@ -12,20 +12,39 @@ target_sources(weir PRIVATE
   finisher.cc
   folder.cc
   lateness.cc
+  load_job.cc
   machine.cc
   marks.cc
   merge.cc
   outlet.cc
+  pane_tree.cc
+  partials/input_order.cc
+  partials/merger.cc
+  partials/partial.cc
+  partials/partial_writer.cc
+  piece.cc
   plan.cc
   producer.cc
+  records.cc
   reject_list.cc
+  row_order.cc
   row_plan.cc
+  saved_groups.cc
   scope.cc
   selector.cc
+  setup.cc
   spec_bytes.cc
   spec_text.cc
+  spill/budget.cc
+  spill/large_groups.cc
+  spill/sorted_runs.cc
+  spill/spill.cc
+  spill/spill_files.cc
+  spill/spilled_table.cc
+  spill/spilled_window.cc
   stream.cc
   stream_reading.cc
+  table_store.cc
   try_later.cc
   window_clock.cc
   window_grid.cc

@@ -2,55 +2,132 @@
 
 #include <algorithm>
 
+#include "engine/common/status_macros.h"
+#include "engine/group/pane_tree.h"
+
 namespace weir {
 namespace {
 
-// A wave of windows is merged in parallel, and then written. These keep its memory small.
-constexpr size_t kMostWindowsInWave = 4096;
-constexpr size_t kMostGroupsInWave = size_t{1} << 18;
+// A wave of windows is merged in parallel, and then written. Its memory is kept small.
+constexpr size_t kMostWaveBytes = size_t{64} << 20;
+constexpr size_t kWaveBytesOfWindow = 16384;
+constexpr size_t kWaveBytesOfGroup = 256;
 
 }  // namespace
 
-void Backlog::Add(const Tables& tables) {
-  for (const std::shared_ptr<Table>& table : tables)
-    Queue(table, grid_->FirstWindow(table->id.pane));
+absl::Status Backlog::Add(const Holdings& holdings) {
+  for (const std::shared_ptr<Table>& table : holdings.tables) Queue(table, FirstToCount(table->id));
+  return queued_.Add(holdings.runs);
+}
+
+// A table that comes back from a spill or a checkpoint may have had some of its turns.
+WindowIndex Backlog::FirstToCount(Table::Id id) const {
+  const bool had_turns = grid_->overlapping() && id.epoch < progress.closed_before;
+  return had_turns ? progress.closed_before : grid_->FirstWindow(id.pane);
+}
+
+Backlog::Due& Backlog::DueAt(Table::Id id, WindowIndex window) {
+  const Turn turn{std::max(window, id.epoch), window};
+  // Tables come in order, or move on to the window that is next.
+  const bool is_next = !due_.empty() && turn <= due_.begin()->first;
+  return due_.try_emplace(is_next ? due_.begin() : due_.end(), turn)->second;
 }
 
 void Backlog::Queue(const std::shared_ptr<Table>& table, WindowIndex window) {
-  if (window > grid_->LastWindow(table->id.pane)) return;
-  const Turn turn{std::max(window, table->id.epoch), window};
-  // Tables come in order, or move on to the window that is next.
-  const bool is_next = !due_.empty() && turn <= due_.begin()->first;
-  due_.try_emplace(is_next ? due_.begin() : due_.end(), turn)->second.push_back(table);
+  if (window <= grid_->LastWindow(table->id.pane))
+    return DueAt(table->id, window).tables.push_back(table);
+  for (const std::shared_ptr<Table>& part : table->parts) Queue(part, window);
 }
 
-std::vector<WindowGroups> Backlog::Take(const Release& release) {
+void Backlog::Queue(SpilledTable table, WindowIndex window) {
+  const Table::Id id = table.header.id;
+  if (window <= grid_->LastWindow(id.pane)) DueAt(id, window).spilled.push_back(std::move(table));
+}
+
+// Queues those that the next turn may need.
+absl::Status Backlog::QueueSpilled(WindowIndex before) {
+  while (!queued_.empty() && queued_.next_id().epoch < before &&
+         (due_.empty() || queued_.next_id().epoch <= due_.begin()->first.epoch)) {
+    const WindowIndex window = FirstToCount(queued_.next_id());
+    WEIR_ASSIGN_OR_RETURN(SpilledTable table, queued_.Take());
+    Queue(std::move(table), window);
+  }
+  return absl::OkStatus();
+}
+
+// Gives the window the tables of its turn, and queues them for their next.
+void Backlog::HandOver(Turn turn, WindowGroups& window) {
+  Due due = std::move(due_.extract(due_.begin()).mapped());
+  if (grid_->overlapping()) {
+    const auto held = static_cast<size_t>(spill_->closed_bytes.load(std::memory_order_relaxed));
+    if (across_workers_ && turn.epoch == turn.window && held < spill_->budget.backlog_bytes) {
+      CombinePanes(spill_->plan, turn.window, &spill_->closed_bytes, due.tables);
+    }
+    for (const std::shared_ptr<Table>& table : due.tables) Queue(table, turn.window + 1);
+    for (const SpilledTable& table : due.spilled) Queue(table, turn.window + 1);
+  }
+  window.tables = std::move(due.tables);
+  window.spilled = std::move(due.spilled);
+}
+
+absl::StatusOr<std::vector<WindowGroups>> Backlog::Take(const Release& release) {
+  const Budget& budget = spill_->budget;
+  const size_t most_bytes = std::min({kMostWaveBytes, budget.output_bytes, budget.range_bytes});
   std::vector<WindowGroups> wave;
-  WindowIndex fill = std::max(next_to_fill_, release.fill_from);
-  for (size_t groups = 0; wave.size() < kMostWindowsInWave && groups < kMostGroupsInWave;) {
+  WindowIndex fill = std::max(progress.next_to_fill, release.fill_from);
+  for (size_t bytes = 0; bytes <= most_bytes;) {
+    WEIR_RETURN_IF_ERROR(QueueSpilled(release.before));
     const bool any_due = !due_.empty() && due_.begin()->first.epoch < release.before;
     const bool any_to_fill = fill < std::min(release.before, release.fill_before);
     if (!any_due && !any_to_fill) break;
     Turn turn = any_to_fill ? Turn{fill, fill} : due_.begin()->first;
     if (any_due) turn = std::min(turn, due_.begin()->first);
 
-    WindowGroups window{.window = turn.window, .filled = any_to_fill && turn == Turn{fill, fill}};
-    if (window.filled) next_to_fill_ = ++fill;
-    if (any_due && turn == due_.begin()->first)
-      window.tables = std::move(due_.extract(due_.begin()).mapped());
-    const bool flushed = flushed_.contains(turn.window);
-    if (flushed && window.tables.empty()) continue;
-    window.partial = release.early || flushed || turn.epoch > turn.window;
-    if (release.early) flushed_.insert(turn.window);
-    for (const std::shared_ptr<Table>& table : window.tables) {
-      groups += table->groups.size();
-      Queue(table, turn.window + 1);
-    }
-    wave.push_back(std::move(window));
+    const bool filled = any_to_fill && turn == Turn{fill, fill};
+    if (filled) progress.next_to_fill = ++fill;
+    const bool has_tables = any_due && turn == due_.begin()->first;
+    const bool flushed = progress.flushed.contains(turn.window);
+    if (flushed && !has_tables) continue;
+    WindowGroups& window = wave.emplace_back();
+    window.window = turn.window;
+    window.early = early_.erase(turn.window) > 0 || release.early;
+    window.further = flushed || turn.epoch > turn.window || turn.window < progress.closed_before;
+    window.filled = filled;
+    if (release.early) progress.flushed.insert(turn.window);
+    if (has_tables) HandOver(turn, window);
+    bytes += kWaveBytesOfWindow + MemoryBytesOf(window.spilled);
+    for (const auto& table : window.tables) bytes += table->groups.size() * kWaveBytesOfGroup;
   }
-  if (wave.empty() && !release.early)
-    flushed_.erase(flushed_.begin(), flushed_.lower_bound(release.before));
+  if (wave.empty() && !release.early) {
+    progress.closed_before = release.before;
+    progress.flushed.erase(progress.flushed.begin(), progress.flushed.lower_bound(release.before));
+  }
   return wave;
+}
+
+absl::Status Backlog::KeepBudget() {
+  const size_t budget = spill_->budget.backlog_bytes;
+  if (due_.empty() || static_cast<size_t>(spill_->closed_bytes) <= budget) return absl::OkStatus();
+  Tables tables = contents().tables;
+  size_t bytes = 0;
+  for (const std::shared_ptr<Table>& table : tables) bytes += table->bytes();
+  // The rest is combined panes, which stop growing, or belongs to windows on their way here.
+  if (bytes <= budget / 2) return absl::OkStatus();
+  WEIR_ASSIGN_OR_RETURN(const auto run, spill_->Write(std::move(tables), Spill::From::kClosed));
+  for (auto each = due_.begin(); each != due_.end();) {
+    each->second.tables.clear();
+    each = each->second.spilled.empty() ? due_.erase(each) : std::next(each);
+  }
+  return queued_.Add({run});
+}
+
+Backlog::Contents Backlog::contents() const {
+  Contents all{.queued = queued_};
+  for (const auto& [turn, due] : due_) {
+    for (const std::shared_ptr<Table>& table : due.tables) AddPanes(table, all.tables);
+    all.spilled.insert(all.spilled.end(), due.spilled.begin(), due.spilled.end());
+  }
+  return all;
 }
 
 }  // namespace weir

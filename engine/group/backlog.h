@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "engine/group/table.h"
+#include "absl/status/statusor.h"
+#include "engine/group/spill/spill.h"
+#include "engine/group/table_store.h"
 #include "engine/group/window_grid.h"
 #include "engine/group/window_groups.h"
 
@@ -27,12 +29,36 @@ struct Release {
 /// the output: a window's rows when it closes, and further rows just before those of their epoch.
 class Backlog {
  public:
-  explicit Backlog(const WindowGrid& grid) : grid_(&grid) {}
+  /// Which windows have left.
+  struct Progress {
+    WindowIndex closed_before = kBeforeAllWindows;
+    WindowIndex next_to_fill = kBeforeAllWindows;
+    /// Open windows of which some rows have left early.
+    std::set<WindowIndex> flushed;
+  };
 
-  void Add(const Tables& tables);
+  Backlog(Spill& spill, bool across_workers)
+      : spill_(&spill), grid_(&spill.plan.grid), across_workers_(across_workers) {}
 
-  /// The next few windows, or none.
-  std::vector<WindowGroups> Take(const Release& release);
+  absl::Status Add(const Holdings& holdings);
+  /// Some of this window's events will never come.
+  void MarkEarly(WindowIndex window) { early_.insert(window); }
+
+  /// The next few windows, or none. Only the last may be too large for memory.
+  absl::StatusOr<std::vector<WindowGroups>> Take(const Release& release);
+
+  /// Spills the tables that later windows need, if they are over their budget.
+  absl::Status KeepBudget();
+
+  /// Between releases: each of its groups once, as workers gave them up.
+  struct Contents {
+    Tables tables;
+    SpilledTables spilled;
+    SpilledQueue queued;
+  };
+  Contents contents() const;
+
+  Progress progress;
 
  private:
   struct Turn {
@@ -41,15 +67,26 @@ class Backlog {
 
     friend auto operator<=>(const Turn&, const Turn&) = default;
   };
+  struct Due {
+    Tables tables;
+    SpilledTables spilled;
+  };
 
+  WindowIndex FirstToCount(Table::Id id) const;
+  Due& DueAt(Table::Id id, WindowIndex window);
   void Queue(const std::shared_ptr<Table>& table, WindowIndex window);
+  void Queue(SpilledTable table, WindowIndex window);
+  absl::Status QueueSpilled(WindowIndex before);
+  void HandOver(Turn turn, WindowGroups& window);
 
+  Spill* spill_;
   const WindowGrid* grid_;
+  bool across_workers_;
   /// Each table waits at its next turn only, so memory does not grow with the overlap.
-  std::map<Turn, Tables> due_;
-  /// Open windows of which some rows have left early.
-  std::set<WindowIndex> flushed_;
-  WindowIndex next_to_fill_ = kBeforeAllWindows;
+  std::map<Turn, Due> due_;
+  /// Spilled tables whose turn is not near. There may be more than memory could list.
+  SpilledQueue queued_;
+  std::set<WindowIndex> early_;
 };
 
 }  // namespace weir

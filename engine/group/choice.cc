@@ -4,15 +4,100 @@
 #include <numeric>
 
 #include "engine/group/finisher.h"
+#include "engine/group/radix_sort.h"
+#include "engine/group/row_order.h"
 
 namespace weir {
 namespace {
 
+// A row that passed. Its values for the sort keys follow it in memory.
 struct Candidate {
-  /// The first sort key is at hand, since it settles most comparisons.
-  Value first;
-  const Value* others;
   GroupRef group;
+
+  const Value* keys() const { return reinterpret_cast<const Value*>(this + 1); }
+};
+
+struct Ranked {
+  uint64_t prefix;
+  const Candidate* candidate;
+};
+
+// Sorts by 64 bits of a value at a time, and looks further only among the rows that tie. It is
+// stable, so rows that tie throughout stay in order of appearance.
+class RowSorter {
+ public:
+  RowSorter(std::span<const RowPlan::Order> order, ThreadPool& pool) : order_(order), pool_(pool) {}
+
+  // Their prefixes are those of the first key. Only the first `wanted` need end up in order.
+  void Sort(std::span<Ranked> rows, size_t wanted) const { Sort(rows, wanted, {}); }
+
+ private:
+  // How far rows are known to tie.
+  struct Depth {
+    size_t key = 0;
+    size_t text_bytes = 0;
+    size_t steps = 0;
+  };
+
+  static constexpr size_t kFewRows = 16;
+  static constexpr size_t kRowsInTask = 16384;
+  // Bounds the stack, whatever the keys.
+  static constexpr size_t kMostSteps = 32;
+
+  void Sort(std::span<Ranked> rows, size_t wanted, Depth depth) const {
+    RadixSort(rows, [](const Ranked& row) { return row.prefix; });
+    std::vector<size_t> edges{0};
+    while (edges.back() < std::min(wanted, rows.size())) {
+      edges.push_back(
+          EndOfTie(rows, std::min({edges.back() + kRowsInTask, wanted, rows.size()}) - 1));
+    }
+    pool_.ParallelFor(edges.size() - 1, [&](size_t task) {
+      for (size_t at = edges[task], end = 0; at < edges[task + 1]; at = end) {
+        end = EndOfTie(rows.first(edges[task + 1]), at);
+        if (end - at > 1) BreakTie(rows.subspan(at, end - at), wanted - at, depth);
+      }
+    });
+  }
+
+  static size_t EndOfTie(std::span<const Ranked> rows, size_t at) {
+    const uint64_t prefix = rows[at].prefix;
+    while (at < rows.size() && rows[at].prefix == prefix) ++at;
+    return at;
+  }
+
+  // Leaves their prefixes as they were.
+  void BreakTie(std::span<Ranked> rows, size_t wanted, Depth depth) const {
+    const uint64_t prefix = rows[0].prefix;
+    const bool exact = SortPrefix::IsExact(prefix, order_[depth.key].descending);
+    if (exact && depth.key + 1 == order_.size()) return;
+    if (rows.size() <= kFewRows || depth.steps == kMostSteps ||
+        (!exact && rows[0].candidate->keys()[depth.key].is_number())) {
+      const auto before = [&](const Ranked& left, const Ranked& right) {
+        return CompareRows(order_.subspan(depth.key), left.candidate->keys() + depth.key,
+                           right.candidate->keys() + depth.key) < 0;
+      };
+      if (!std::is_sorted(rows.begin(), rows.end(), before))
+        std::stable_sort(rows.begin(), rows.end(), before);
+      return;
+    }
+    depth = exact ? Depth{depth.key + 1, 0, depth.steps + 1}
+                  : Depth{depth.key, depth.text_bytes + SortPrefix::kTextBytes, depth.steps + 1};
+    constexpr size_t kAhead = 8;
+    for (size_t at = 0; at < rows.size(); ++at) {
+      const auto value_at = [&](size_t row) {
+        return rows[std::min(row, rows.size() - 1)].candidate->keys() + depth.key;
+      };
+      __builtin_prefetch(value_at(at + 2 * kAhead));
+      __builtin_prefetch(value_at(at + kAhead)->text().data());
+      rows[at].prefix =
+          SortPrefix::Of(*value_at(at), order_[depth.key].descending, depth.text_bytes);
+    }
+    Sort(rows, wanted, depth);
+    for (Ranked& row : rows) row.prefix = prefix;
+  }
+
+  const std::span<const RowPlan::Order> order_;
+  ThreadPool& pool_;
 };
 
 class Chooser {
@@ -22,52 +107,38 @@ class Chooser {
         order_(plan.rows.order),
         limit_(plan.rows.limit.value_or(SIZE_MAX)),
         pool_(pool),
+        sorter_(order_, pool),
         window_(window),
+        arenas_(window.runs.size()),
         lists_(window.runs.size()),
         failures_(window.runs.size()) {}
 
   std::string Run() {
-    const size_t first_arena = window_.arenas.size();
-    for (size_t run = 0; run < lists_.size(); ++run) window_.NewArena();
-    pool_.ParallelFor(lists_.size(),
-                      [&](size_t run) { List(run, *window_.arenas[first_arena + run]); });
-    for (size_t step = 1; !order_.empty() && step < lists_.size(); step *= 2) {
-      pool_.ParallelFor((lists_.size() + step - 1) / (2 * step), [&](size_t pair) {
-        Join(lists_[2 * pair * step], lists_[(2 * pair + 1) * step]);
-      });
+    Arena scratch;
+    size_t count = 0;
+    for (const std::span<const GroupRef> run : window_.runs) count += run.size();
+    Ranked* const all = scratch.Allocate<Ranked>(count);
+    Ranked* end = all;
+    for (size_t run = 0; run < lists_.size(); end += lists_[run++].size()) {
+      lists_[run] = {end, window_.runs[run].size()};
     }
-    window_.runs.clear();
-    Arena& arena = window_.NewArena();
-    for (const std::vector<Candidate>& list : lists_) {
-      if (list.empty()) continue;
-      auto* const groups = arena.Allocate<GroupRef>(list.size());
-      std::transform(list.begin(), list.end(), groups,
-                     [](const Candidate& each) { return each.group; });
-      window_.runs.emplace_back(groups, list.size());
+    pool_.ParallelFor(lists_.size(), [&](size_t run) { List(run); });
+    end = all;
+    for (const std::span<Ranked> list : lists_) {
+      end = end == list.data() ? end + list.size() : std::copy(list.begin(), list.end(), end);
     }
+    const std::span<Ranked> rows(all, end);
+    if (!order_.empty()) sorter_.Sort(rows, limit_);
+    Relist(rows.first(std::min(rows.size(), limit_)));
     const auto failure = std::find_if(failures_.begin(), failures_.end(),
                                       [](const std::string& each) { return !each.empty(); });
     return failure == failures_.end() ? "" : *failure;
   }
 
  private:
-  auto Before() const {
-    return [this](const Candidate& left, const Candidate& right) {
-      for (size_t key = 0; key < order_.size(); ++key) {
-        const Value& ours = key == 0 ? left.first : left.others[key - 1];
-        const Value& theirs = key == 0 ? right.first : right.others[key - 1];
-        const int order = ours.kind() == Kind::kInt && theirs.kind() == Kind::kInt
-                              ? static_cast<int>(ours.as_int() > theirs.as_int()) -
-                                    static_cast<int>(ours.as_int() < theirs.as_int())
-                              : Compare(ours, theirs);
-        if (order != 0) return (order < 0) != order_[key].descending;
-      }
-      return left.group.place < right.group.place;
-    };
-  }
-
-  void List(size_t run, Arena& arena) {
+  void List(size_t run) {
     const std::span<const GroupRef> groups = window_.runs[run];
+    Arena& arena = arenas_[run];
     Finisher finisher(plan_);
     const Columns columns = finisher.Finish(window_, groups, Finisher::Purpose::kChoice, arena);
     std::vector<uint32_t> passed(finisher.rows().begin(), finisher.rows().end());
@@ -80,41 +151,53 @@ class Chooser {
         failures_[run] = failures.front().message;
       }
     }
-    std::vector<Candidate>& list = lists_[run];
-    list.reserve(passed.size());
-    for (const uint32_t row : passed) {
-      Value* const others = order_.size() > 1 ? arena.Allocate<Value>(order_.size() - 1) : nullptr;
-      for (size_t key = 1; key < order_.size(); ++key)
-        others[key - 1] = columns[order_[key].column][row];
-      list.push_back(
-          {order_.empty() ? Value() : columns[order_[0].column][row], others, groups[row]});
+    std::span<Ranked>& list = lists_[run];
+    list = list.first(passed.size());
+    const size_t row_bytes = sizeof(Candidate) + order_.size() * sizeof(Value);
+    char* next = arena.Allocate(passed.size() * row_bytes);
+    for (size_t at = 0; at < passed.size(); ++at, next += row_bytes) {
+      auto* const candidate = new (next) Candidate{groups[passed[at]]};
+      auto* const keys = reinterpret_cast<Value*>(candidate + 1);
+      for (size_t key = 0; key < order_.size(); ++key)
+        keys[key] = columns[order_[key].column][passed[at]];
+      list[at] = {order_.empty() ? 0 : SortPrefix::Of(keys[0], order_[0].descending), candidate};
     }
-    if (order_.empty()) return;
-    if (limit_ < list.size()) {
-      std::nth_element(list.begin(), list.begin() + static_cast<ptrdiff_t>(limit_), list.end(),
-                       Before());
-      list.resize(limit_);
-      list.shrink_to_fit();
-    }
-    std::sort(list.begin(), list.end(), Before());
+    if (limit_ < list.size() / 2) list = KeepLikely(list);
   }
 
-  void Join(std::vector<Candidate>& left, std::vector<Candidate>& right) const {
-    std::vector<Candidate> both;
-    both.reserve(left.size() + right.size());
-    std::merge(left.begin(), left.end(), right.begin(), right.end(), std::back_inserter(both),
-               Before());
-    both.resize(std::min(both.size(), limit_));
-    left = std::move(both);
-    right = std::vector<Candidate>();
+  // Drops the rows that at least `limit_` others are sure to precede.
+  std::span<Ranked> KeepLikely(std::span<Ranked> list) const {
+    std::vector<uint64_t> prefixes(list.size());
+    std::transform(list.begin(), list.end(), prefixes.begin(),
+                   [](const Ranked& row) { return row.prefix; });
+    const auto edge = prefixes.begin() + static_cast<ptrdiff_t>(limit_);
+    std::nth_element(prefixes.begin(), edge, prefixes.end());
+    return {list.begin(), std::remove_if(list.begin(), list.end(),
+                                         [&](const Ranked& row) { return row.prefix > *edge; })};
+  }
+
+  // In the places of the window's own list, which the candidates have made redundant.
+  void Relist(std::span<const Ranked> rows) {
+    std::vector<std::span<const Ranked>> shares;
+    for (std::span<GroupRef>& run : window_.runs) {
+      run = run.first(std::min(run.size(), rows.size()));
+      shares.push_back(rows.first(run.size()));
+      rows = rows.subspan(run.size());
+    }
+    pool_.ParallelFor(shares.size(), [&](size_t run) {
+      std::transform(shares[run].begin(), shares[run].end(), window_.runs[run].begin(),
+                     [](const Ranked& row) { return row.candidate->group; });
+    });
   }
 
   const Plan& plan_;
-  const std::vector<RowPlan::Order>& order_;
+  const std::span<const RowPlan::Order> order_;
   const size_t limit_;
   ThreadPool& pool_;
+  const RowSorter sorter_;
   WindowGroups& window_;
-  std::vector<std::vector<Candidate>> lists_;
+  std::vector<Arena> arenas_;
+  std::vector<std::span<Ranked>> lists_;
   std::vector<std::string> failures_;
 };
 
@@ -124,7 +207,7 @@ std::string ChooseRows(const Plan& plan, ThreadPool& pool, WindowGroups& window)
   std::string failure;
   if (plan.rows.having || !plan.rows.order.empty()) failure = Chooser(plan, pool, window).Run();
   size_t room = plan.rows.limit.value_or(SIZE_MAX);
-  for (std::span<const GroupRef>& run : window.runs) {
+  for (std::span<GroupRef>& run : window.runs) {
     run = run.first(std::min(room, run.size()));
     room -= run.size();
   }

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "engine/common/status_macros.h"
 #include "engine/group/jobs.h"
 #include "scheduler/stopwatch.h"
 
@@ -40,13 +41,15 @@ Job::Route ClosingJob::Close(const std::optional<Release>& release, Route otherw
 void ClosingJob::Apply(int worker) {
   if (release_)
     closed_[static_cast<size_t>(worker)] =
-        machine_.worker(worker).folder.TakeClosed(release_->before);
+        machine_.worker(worker).tables.TakeClosed(release_->before);
 }
 
 absl::Status ClosingJob::Retire() {
   if (!release_) return absl::OkStatus();
   Stopwatch stopwatch;
-  for (const Tables& tables : std::exchange(closed_, {})) machine_.outlet.AddClosed(tables);
+  for (const Holdings& closed : std::exchange(closed_, {})) {
+    WEIR_RETURN_IF_ERROR(machine_.outlet.backlog().Add(closed));
+  }
   machine_.outlet.Count([&](Counters& counters) { counters.seconds.serial += stopwatch.Lap(); });
   return machine_.outlet.Emit(*release_);
 }

@@ -37,7 +37,7 @@ class DeliveryJob final : public ClosingJob {
     filtered_ = batch_->filtered;
     NoteBreakage();
     marks_ = delivery_.marks;
-    MarkWindows(*batch_, delivery_.block.input_offset, marks_);
+    if (machine_.outlet.acknowledges()) MarkWindows(*batch_, delivery_.block.input_offset, marks_);
     shares_.resize(by_key_ ? machine_.workers.size() : 1);
   }
 
@@ -79,7 +79,10 @@ class DeliveryJob final : public ClosingJob {
     Stopwatch stopwatch;
     Outlet& outlet = machine_.outlet;
     if (batch_ != nullptr) GiveBatchBack();
-    for (Share& share : shares_) rejects_.Merge(std::move(share.late));
+    for (Share& share : shares_) {
+      WEIR_RETURN_IF_ERROR(share.status);
+      rejects_.Merge(std::move(share.refused));
+    }
     std::vector<Reject> rejects = rejects_.Take(origin_.lines);
     if (bytes_ > 0 && std::exchange(origin_.repeats_reject, false) && !rejects.empty() &&
         rejects.front().reason == Reason::kLimit) {
@@ -105,7 +108,9 @@ class DeliveryJob final : public ClosingJob {
   struct Share {
     uint64_t grouped = 0;
     WindowIndex last_epoch = kBeforeAllWindows;
-    RejectList late;
+    /// Late, or without room.
+    RejectList refused;
+    absl::Status status;
     StageSeconds seconds;
   };
 
@@ -193,16 +198,17 @@ class DeliveryJob final : public ClosingJob {
 
   void Fold(Worker& worker, std::span<const uint32_t> rows, Share& share) {
     Folder::Setting setting = setting_;
+    std::vector<Fault> refused;
+    share.grouped = rows.size();
     if (origin_.source != nullptr) {
-      std::vector<Fault> late;
       const LatenessCheck::Result result =
-          worker.lateness.Run(*batch_, rows, latest_before_, delivery_.now, setting, late);
-      share.late = RejectList(late, *batch_, origin_.name);
+          worker.lateness.Run(*batch_, rows, latest_before_, delivery_.now, setting, refused);
       rows = result.rows;
       share.last_epoch = result.last_epoch;
     }
-    worker.folder.Fold(*batch_, rows, setting, share.seconds);
-    share.grouped = rows.size();
+    share.status = worker.folder.Fold(*batch_, rows, setting, refused, share.seconds);
+    share.grouped -= refused.size();
+    share.refused = RejectList(refused, *batch_, origin_.name);
   }
 
   void GiveBatchBack() { machine_.worker(worker_).batches.Give(std::move(batch_)); }

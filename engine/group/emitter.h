@@ -10,6 +10,8 @@
 #include "engine/encode/row_encoder.h"
 #include "engine/group/backlog.h"
 #include "engine/group/merge.h"
+#include "engine/group/partials/partial_writer.h"
+#include "engine/group/piece.h"
 #include "engine/group/plan.h"
 #include "scheduler/thread_pool.h"
 #include "weir/counters.h"
@@ -31,7 +33,7 @@ class Emitter {
     std::vector<std::string> warnings;
   };
 
-  Emitter(const Plan& plan, ThreadPool& pool, OutputSpec output, MergeOptions merge, Sink sink);
+  Emitter(Spill& spill, ThreadPool& pool, OutputSpec output, MergeOptions merge, Sink sink);
   ~Emitter();
 
   /// Rows may be partial later on. Say so before the first row, so that a header can show it.
@@ -48,18 +50,28 @@ class Emitter {
 
   absl::Status Emit(Backlog& backlog, const Release& release, Report& report);
   /// Ends the output.
-  absl::Status End();
+  absl::Status End(const Counters& counters);
+
+  /// How many windows have left as partials, for a checkpoint.
+  uint64_t partials_turn() const { return partials_ ? partials_->turn : 0; }
+  void set_partials_turn(uint64_t turn) {
+    if (partials_) partials_->turn = turn;
+  }
 
  private:
-  struct Segment;
-  class Piece;
+  struct Piece;
   using Segments = std::vector<Segment>;
 
-  void Prepare(WindowGroups& window, std::string& failure);
-  std::vector<Segments> CutIntoPieces(const std::vector<WindowGroups>& wave);
-  absl::Status Write(const std::vector<WindowGroups>& wave, bool last, Report& report);
+  absl::Status EmitInMemory(std::span<WindowGroups> wave, bool last, Report& report);
+  absl::Status EmitFromDisk(WindowGroups window, bool last, Report& report);
+  void NameEdges(WindowLabel& window) const;
+  absl::Status Prepare(WindowGroups& window, std::string& failure);
+  void WarnOfHaving(const std::string& failure, Report& report);
+  std::vector<Segments> CutIntoPieces(std::span<const WindowGroups> wave);
+  absl::Status Write(std::span<const WindowGroups> wave, bool last, Report& report);
   RowEncoder* encoder();
 
+  Spill& spill_;
   const Plan& plan_;
   ThreadPool& pool_;
   const OutputSpec output_;
@@ -67,6 +79,7 @@ class Emitter {
   const Sink sink_;
   RowShape shape_;
   std::optional<std::unique_ptr<RowEncoder>> encoder_;
+  std::optional<PartialWriter> partials_;
   std::vector<std::unique_ptr<Piece>> pieces_;
   bool started_ = false;
   bool needs_flush_ = false;

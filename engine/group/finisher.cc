@@ -21,11 +21,8 @@ Columns Finisher::Finish(const WindowGroups& window, std::span<const GroupRef> g
   const size_t key_count = plan_.events.keys.size();
   constexpr size_t kAhead = 16;
   for (size_t row = 0; row < count; ++row) {
-    if (row + kAhead < count) {
-      __builtin_prefetch(groups[row + kAhead].entry);
-      __builtin_prefetch(groups[row + kAhead].entry + plan_.state_bytes + kShortestKeyBytes);
-    }
-    const char* key = groups[row].entry + plan_.state_bytes;
+    if (row + kAhead < count) plan_.Prefetch(groups[row + kAhead].entry());
+    const char* key = groups[row].entry() + plan_.state_bytes;
     for (size_t column = 0; column < key_count; ++column) columns_[column][row] = UnpackValue(key);
   }
   size_t column = key_count;
@@ -33,7 +30,7 @@ Columns Finisher::Finish(const WindowGroups& window, std::span<const GroupRef> g
     if (purpose == Purpose::kOutput || plan.needed_for_choice[column]) {
       for (size_t row = 0; row < count; ++row) {
         columns_[column][row] =
-            aggregation.aggregator->Finish(groups[row].entry + aggregation.offset, arena);
+            aggregation.aggregator->Finish(groups[row].entry() + aggregation.offset, arena);
       }
     }
     ++column;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/common/status_macros.h"
+#include "engine/common/text.h"
 #include "scheduler/stopwatch.h"
 
 namespace weir {
@@ -30,30 +32,76 @@ void Folder::ShareByKey(Batch& batch, size_t workers) {
   });
 }
 
-void Folder::Fold(Batch& batch, std::span<const uint32_t> rows, const Setting& setting,
-                  StageSeconds& seconds) {
+absl::Status Folder::Fold(Batch& batch, std::span<const uint32_t> rows, const Setting& setting,
+                          std::vector<Fault>& refused, StageSeconds& seconds) {
   SetKeyColumns(batch);
   row_groups_.resize(std::max(row_groups_.size(), batch.events.size()));
   row_arenas_.resize(row_groups_.size());
-  if (rows.empty()) return;
+  if (rows.empty()) return absl::OkStatus();
   Stopwatch stopwatch;
-  Table* const only = OnlyTable(batch, setting);
-  row_tables_.fill(only);
-  ForEachKeyBatch(rows, [&](std::span<const uint32_t> some) {
-    if (only == nullptr) FindTables(batch, some, setting);
+  const std::optional<PaneIndex> only = OnlyPane(batch, setting);
+  for (size_t at = 0; at < rows.size(); at += KeyBuilder::kMaxRows) {
+    std::span<const uint32_t> some =
+        rows.subspan(at, std::min(KeyBuilder::kMaxRows, rows.size() - at));
+    const bool stale = ForgetStaleRoutes();
+    if (!only) {
+      FindTables(batch, some, setting);
+    } else if (stale || at == 0) {
+      row_tables_.fill(&TableFor(*only, setting.first_open));
+    }
+    if (tables_.room() != TableStore::Room::kPlenty || large_groups_.any_full()) [[unlikely]] {
+      some = RefuseExcess(batch, some, refused);
+    }
     FindGroups(some, setting.first_place);
     seconds.key += stopwatch.Lap();
     FoldAggregations(batch, some, setting.first_place);
+    for (; !perhaps_empty_.empty(); perhaps_empty_.pop_back())
+      tables_.DropIfEmpty(perhaps_empty_.back());
+    WEIR_RETURN_IF_ERROR(tables_.KeepBudget());
     seconds.fold += stopwatch.Lap();
-  });
+  }
+  return absl::OkStatus();
 }
 
-// The table of all the batch's rows, if they have one.
-Table* Folder::OnlyTable(const Batch& batch, const Setting& setting) {
-  if (!plan_.events.time) return &TableFor(setting.pane, setting.first_open);
+// The pane of all the batch's rows, if they have one table.
+std::optional<PaneIndex> Folder::OnlyPane(const Batch& batch, const Setting& setting) const {
+  if (!plan_.events.time) return setting.pane;
   const WindowGrid::Pane pane = plan_.grid.PaneAt(batch.span.earliest);
-  if (batch.span.latest >= pane.end || setting.first_open_by_row != nullptr) return nullptr;
-  return &TableFor(pane.index, setting.first_open);
+  if (batch.span.latest >= pane.end || setting.first_open_by_row != nullptr) return std::nullopt;
+  return pane.index;
+}
+
+bool Folder::ForgetStaleRoutes() {
+  if (std::exchange(routed_version_, tables_.version()) == tables_.version()) return false;
+  routes_.fill({});
+  last_route_ = route_before_ = {};
+  return true;
+}
+
+// Returns the other rows, and keeps `row_tables_` in step with them.
+std::span<const uint32_t> Folder::RefuseExcess(const Batch& batch, std::span<const uint32_t> rows,
+                                               std::vector<Fault>& refused) {
+  using Room = TableStore::Room;
+  const Room room = tables_.room();
+  const Keys keys = keys_.Build(key_columns_, rows);
+  size_t count = 0;
+  for (size_t at = 0; at < rows.size(); ++at) {
+    Table& table = *row_tables_[at];
+    const bool has_room =
+        room == Room::kPlenty ||
+        (room == Room::kForKnownGroups && table.groups.Contains(keys[at], plan_.state_bytes));
+    if (has_room && !large_groups_.IsFull(keys[at], table.id.pane)) {
+      row_tables_[count] = &table;
+      accepted_[count++] = rows[at];
+      continue;
+    }
+    refused.push_back(batch.FaultOf(
+        rows[at], Reason::kLimit,
+        has_room ? Concat(plan_.NameOfGroup(keys[at]), " has taken a quarter of --memory")
+                 : "the open windows have filled both --memory and --max-spill"));
+    if (table.groups.size() == 0) perhaps_empty_.push_back(table.id);
+  }
+  return {accepted_.data(), count};
 }
 
 void Folder::FindTables(const Batch& batch, std::span<const uint32_t> rows,
@@ -100,17 +148,7 @@ const Folder::Route& Folder::RouteFor(Millis time, WindowIndex first_open) {
 }
 
 Table& Folder::TableFor(PaneIndex pane, WindowIndex first_open) {
-  const Table::Id id{std::max(plan_.grid.FirstWindow(pane), first_open), pane};
-  std::shared_ptr<Table>& table = tables_.try_emplace(tables_.end(), id)->second;
-  if (table != nullptr) return *table;
-  table = std::make_shared<Table>(id, worker_, &bytes_);
-  // A pane is likely to have as many groups as the last. A small table gets spare room, which
-  // puts more keys in their first slot.
-  if (newest_ != nullptr) newest_groups_ = newest_->groups.size();
-  table->groups.Reserve(newest_groups_ * (newest_groups_ < kLargeTableGroups ? 2 : 1),
-                        table->arena);
-  newest_ = table.get();
-  return *table;
+  return tables_.ForEvents({std::max(plan_.grid.FirstWindow(pane), first_open), pane});
 }
 
 void Folder::FindGroups(std::span<const uint32_t> rows, Place first_place) {
@@ -122,7 +160,7 @@ void Folder::FindGroups(std::span<const uint32_t> rows, Place first_place) {
   const bool large = tables[0]->groups.size() >= kLargeTableGroups;
   const size_t added = KeyTable::FindOrAddAll(keys_.Build(key_columns_, rows), plan_.state_bytes,
                                               large, target, found.data());
-  groups_.store(groups() + added, std::memory_order_relaxed);
+  tables_.CountGroups(added);
   char** const groups = row_groups_.data();
   Arena** const arenas = row_arenas_.data();
   for (size_t at = 0; at < rows.size(); ++at) {
@@ -149,30 +187,6 @@ void Folder::FoldAggregations(const Batch& batch, std::span<const uint32_t> rows
     aggregation.aggregator->Fold({chosen, row_groups_.data(), aggregation.offset,
                                   row_arenas_.data(), batch.operands[index], first_place});
   }
-}
-
-Tables Folder::TakeClosed(WindowIndex first_open) {
-  if (newest_ != nullptr && newest_->id.epoch < first_open) {
-    newest_groups_ = std::exchange(newest_, nullptr)->groups.size();
-  }
-  Tables closed;
-  uint64_t open_groups = groups();
-  auto each = tables_.begin();
-  for (; each != tables_.end() && each->first.epoch < first_open; ++each) {
-    open_groups -= each->second->groups.size();
-    closed.push_back(std::move(each->second));
-  }
-  tables_.erase(tables_.begin(), each);
-  groups_.store(open_groups, std::memory_order_relaxed);
-  routes_.fill({});
-  last_route_ = route_before_ = {};
-  return closed;
-}
-
-Tables Folder::Share() const {
-  Tables all;
-  for (const auto& [id, table] : tables_) all.push_back(table);
-  return all;
 }
 
 }  // namespace weir

@@ -1,22 +1,20 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <cstdint>
-#include <map>
-#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "aggregators/key.h"
 #include "engine/group/batch.h"
 #include "engine/group/plan.h"
-#include "engine/group/table.h"
+#include "engine/group/table_store.h"
 #include "weir/counters.h"
 
 namespace weir {
 
-/// One worker's GroupBy state: a table for each open pane, which nobody else touches.
+/// Folds events into one worker's tables, which nobody else touches.
 class Folder {
  public:
   /// Where a batch stands in the input and in time.
@@ -29,23 +27,16 @@ class Folder {
     const WindowIndex* first_open_by_row = nullptr;
   };
 
-  Folder(const Plan& plan, int worker) : plan_(plan), worker_(worker) {}
+  Folder(Spill& spill, TableStore& tables)
+      : plan_(spill.plan), large_groups_(spill.large_groups), tables_(tables) {}
 
   /// Fills in the batch's shares.
   void ShareByKey(Batch& batch, size_t workers);
 
-  /// Folds ascending `rows`. Batches come in input order.
-  void Fold(Batch& batch, std::span<const uint32_t> rows, const Setting& setting,
-            StageSeconds& seconds);
-
-  /// Gives up the tables that no window from `first_open` on keeps here.
-  Tables TakeClosed(WindowIndex first_open);
-  /// All its tables, which it keeps.
-  Tables Share() const;
-
-  // Safe from any thread.
-  uint64_t groups() const { return groups_.load(std::memory_order_relaxed); }
-  uint64_t bytes() const { return static_cast<uint64_t>(bytes_.load(std::memory_order_relaxed)); }
+  /// Folds ascending `rows`, except those that a stream has no room for, which go to `refused`.
+  /// Batches come in input order.
+  absl::Status Fold(Batch& batch, std::span<const uint32_t> rows, const Setting& setting,
+                    std::vector<Fault>& refused, StageSeconds& seconds);
 
  private:
   // A table, and the events that go to it.
@@ -57,27 +48,29 @@ class Folder {
   };
 
   void SetKeyColumns(Batch& batch);
-  Table* OnlyTable(const Batch& batch, const Setting& setting);
+  std::optional<PaneIndex> OnlyPane(const Batch& batch, const Setting& setting) const;
+  bool ForgetStaleRoutes();
   void FindTables(const Batch& batch, std::span<const uint32_t> rows, const Setting& setting);
+  std::span<const uint32_t> RefuseExcess(const Batch& batch, std::span<const uint32_t> rows,
+                                         std::vector<Fault>& refused);
   const Route& RouteFor(Millis time, WindowIndex first_open);
   Table& TableFor(PaneIndex pane, WindowIndex first_open);
   void FindGroups(std::span<const uint32_t> rows, Place first_place);
   void FoldAggregations(const Batch& batch, std::span<const uint32_t> rows, Place first_place);
 
   const Plan& plan_;
-  const int worker_;
-  std::atomic<int64_t> bytes_ = 0;
-  std::atomic<uint64_t> groups_ = 0;
-  std::map<Table::Id, std::shared_ptr<Table>> tables_;
+  const LargeGroups& large_groups_;
+  TableStore& tables_;
+  uint64_t routed_version_ = 0;
   std::array<Route, 256> routes_{};  // recent ones, by pane
-  const Table* newest_ = nullptr;
-  size_t newest_groups_ = 0;
   Route last_route_;
   Route route_before_;
 
   std::vector<const Value*> key_columns_;
   KeyBuilder keys_;
   std::array<Table*, KeyBuilder::kMaxRows> row_tables_{};
+  std::array<uint32_t, KeyBuilder::kMaxRows> accepted_{};
+  std::vector<Table::Id> perhaps_empty_;
   std::vector<char*> row_groups_;
   std::vector<Arena*> row_arenas_;
 };

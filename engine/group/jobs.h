@@ -31,7 +31,7 @@ class ClosingJob : public Job {
 
  private:
   std::optional<Release> release_;
-  std::vector<Tables> closed_;
+  std::vector<Holdings> closed_;
 };
 
 /// Events from one producer: a block that it cut, or a range of a file.

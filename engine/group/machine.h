@@ -22,6 +22,10 @@ struct Machine {
 
   Millis Now() const;
   Worker& worker(int index) { return *workers[static_cast<size_t>(index)]; }
+  /// What the workers hold. For a job that runs alone.
+  Holdings Share() const;
+  /// Safe from any thread.
+  Counters counters() const;
 
   const std::unique_ptr<const Plan> plan;
   const EngineOptions options;
@@ -31,6 +35,7 @@ struct Machine {
   WindowClock window_clock;
   Advisor advisor;
   BufferPool buffers;
+  Spill spill;
   std::vector<std::unique_ptr<Worker>> workers;
   /// For Job::Admit().
   Place next_place = 1;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "aggregators/parts.h"
+#include "engine/group/radix_sort.h"
 
 // Groups are not moved. Of those that share a key, one takes in the others' states, and the item
 // that appeared first keeps it; the other items are struck out. Each table's items are already in
@@ -135,22 +136,16 @@ class PartitionMerge {
       char* const copy = arena_.Allocate(state_bytes_ + key.size);
       std::memset(copy, 0, state_bytes_);
       std::memcpy(copy + state_bytes_, key.bytes, key.size);
-      MergeStates(copy, std::exchange(kept->entry, copy));
+      plan_.MergeStates(copy, std::exchange(kept->entry, copy), arena_);
       kept->size |= kCopied;
     }
-    MergeStates(kept->entry, std::exchange(other.entry, nullptr));
+    plan_.MergeStates(kept->entry, std::exchange(other.entry, nullptr), arena_);
     if (other.place < kept->place) {
       other.entry = std::exchange(kept->entry, nullptr);
       other.size = kept->size;
       kept = &other;
     }
     return true;
-  }
-
-  void MergeStates(char* into, const char* from) {
-    for (const PlannedAggregation& each : plan_.aggregations) {
-      each.aggregator->Merge(into + each.offset, from + each.offset, arena_);
-    }
   }
 
   const Plan& plan_;
@@ -219,7 +214,7 @@ void ListInOrder(ThreadPool& pool, std::span<const Source> sources, Arena& arena
     GroupRef* end = begin;
     for (const Source& source : sources) {
       for (const Item& item : std::span(from(source, run), from(source, run + 1))) {
-        *end = {item.entry, item.place, static_cast<uint64_t>(source.worker)};
+        *end = GroupRef::To(item.entry, item.place, source.worker);
         end += item.entry == nullptr ? 0 : 1;
       }
     }
@@ -234,6 +229,10 @@ void ListInOrder(ThreadPool& pool, std::span<const Source> sources, Arena& arena
 }
 
 }  // namespace
+
+void SortByPlace(std::span<KeyTable::Item> items) {
+  RadixSort(items, [](const Item& item) { return item.place; });
+}
 
 void MergeWindow(const Plan& plan, const MergeOptions& options, ThreadPool& pool,
                  WindowGroups& window) {
@@ -250,6 +249,7 @@ void MergeWindow(const Plan& plan, const MergeOptions& options, ThreadPool& pool
     bytes += table->arena.bytes();
     // As early as can be, so that the merge and the output get pages that are already warm.
     if (!options.preserve) table->groups.ReleaseIndex(table->arena);
+    if (!table->in_order) SortByPlace(items);
   }
   std::stable_sort(sources.begin(), sources.end(), [](const Source& left, const Source& right) {
     return left.worker < right.worker;

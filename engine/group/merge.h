@@ -13,6 +13,8 @@ struct MergeOptions {
   bool preserve = false;
 };
 
+void SortByPlace(std::span<KeyTable::Item> items);
+
 /// The merge stage: joins the groups of one key in the window's tables, in parallel by partition,
 /// and lists the result in order of first appearance. Call it inside a task of `pool`.
 void MergeWindow(const Plan& plan, const MergeOptions& options, ThreadPool& pool,

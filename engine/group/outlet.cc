@@ -37,20 +37,21 @@ absl::Status Outlet::Offer(const Call& call) {
   return status;
 }
 
-Outlet::Outlet(const Plan& plan, const EngineOptions& options, Ports ports, ThreadPool& pool,
+Outlet::Outlet(Spill& spill, const EngineOptions& options, Ports ports, ThreadPool& pool,
                const Dispatcher& dispatcher, Advisor& advisor)
-    : plan_(plan),
+    : spill_(spill),
+      plan_(spill.plan),
       output_(options.output),
       merge_(options.merge),
       ports_(std::move(ports)),
       pool_(pool),
       dispatcher_(dispatcher),
       advisor_(advisor),
-      backlog_(plan.grid),
-      emitter_(plan, pool, output_, {merge_, plan.grid.overlapping()},
+      backlog_(spill, merge_),
+      emitter_(spill, pool, output_, {merge_, plan_.grid.overlapping()},
                [this](const Rows& rows) { return Offer([&] { return ports_.rows(rows); }); }) {
   counters_.workers.resize(static_cast<size_t>(options.workers));
-  if (plan.closing == Closing::kWatermarks) ExpectPartialRows();
+  if (plan_.closing == Closing::kWatermarks) ExpectPartialRows();
 }
 
 Counters Outlet::counters() const {
@@ -77,7 +78,7 @@ void Outlet::AwaitWindows(const std::shared_ptr<Origin>& origin, std::span<const
       waiting.push_back(mark);
     }
   }
-  Acknowledge(*origin, std::max(closed_before_, kBeforeAllWindows + 1));
+  Acknowledge(*origin, std::max(backlog_.progress.closed_before, kBeforeAllWindows + 1));
   if (!was_waiting && !waiting.empty()) awaiting_.push_back(origin);
 }
 
@@ -109,26 +110,25 @@ absl::Status Outlet::Emit(const Release& release) {
   for (const std::string& warning : report.warnings) advisor_.Warn(warning);
   SendWarnings(/*enough_seen=*/report.rows > 0);
 
-  if (!release.early) closed_before_ = release.before;
   for (const std::shared_ptr<Origin>& origin : awaiting_) Acknowledge(*origin, release.before);
   std::erase_if(awaiting_,
                 [](const std::shared_ptr<Origin>& origin) { return origin->waiting.empty(); });
-  return absl::OkStatus();
+  return backlog_.KeepBudget();
 }
 
-absl::Status Outlet::Peek(const Tables& open, const Emitter::Sink& look) {
+absl::Status Outlet::Peek(const Holdings& open, const Emitter::Sink& look) {
   Backlog backlog = backlog_;
-  backlog.Add(open);
-  Emitter emitter(plan_, pool_, output_, {merge_, /*preserve=*/true},
+  WEIR_RETURN_IF_ERROR(backlog.Add(open));
+  Emitter emitter(spill_, pool_, output_, {merge_, /*preserve=*/true},
                   [&](const Rows& rows) { return Offer([&] { return look(rows); }); });
   Emitter::Report report;
   WEIR_RETURN_IF_ERROR(emitter.Emit(backlog, {.before = kAfterAllWindows, .early = true}, report));
-  return emitter.End();
+  return emitter.End(counters());
 }
 
 absl::Status Outlet::EndOutput() {
   SendWarnings(/*enough_seen=*/true);
-  return emitter_.End();
+  return emitter_.End(counters());
 }
 
 void Outlet::SendWarnings(bool enough_seen) {

@@ -19,7 +19,7 @@ namespace weir {
 /// for counters(), it is for Job::Retire(), so calls come one at a time and in input order.
 class Outlet {
  public:
-  Outlet(const Plan& plan, const EngineOptions& options, Ports ports, ThreadPool& pool,
+  Outlet(Spill& spill, const EngineOptions& options, Ports ports, ThreadPool& pool,
          const Dispatcher& dispatcher, Advisor& advisor);
 
   /// Changes the counters as one step.
@@ -31,15 +31,16 @@ class Outlet {
   Counters counters() const;
 
   absl::Status SendRejects(std::span<const Reject> rejects);
+  bool acknowledges() const { return ports_.acknowledge != nullptr; }
   /// Acknowledges each token once its windows have closed.
   void AwaitWindows(const std::shared_ptr<Origin>& origin, std::span<const Mark> marks);
 
   void ExpectPartialRows() { emitter_.ExpectPartialRows(); }
+  Backlog& backlog() { return backlog_; }
   Emitter& emitter() { return emitter_; }
-  void AddClosed(const Tables& tables) { backlog_.Add(tables); }
   absl::Status Emit(const Release& release);
   /// Shows what is in the backlog and in `open`, and changes neither.
-  absl::Status Peek(const Tables& open, const Emitter::Sink& look);
+  absl::Status Peek(const Holdings& open, const Emitter::Sink& look);
   absl::Status EndOutput();
 
   void SendWarnings(bool enough_seen);
@@ -49,6 +50,7 @@ class Outlet {
   absl::Status Offer(const Call& call);
   void Acknowledge(Origin& origin, WindowIndex before);
 
+  Spill& spill_;
   const Plan& plan_;
   const OutputSpec output_;
   const bool merge_;
@@ -58,7 +60,6 @@ class Outlet {
   Advisor& advisor_;
   Backlog backlog_;
   Emitter emitter_;
-  WindowIndex closed_before_ = kBeforeAllWindows;
   std::vector<std::shared_ptr<Origin>> awaiting_;
 
   mutable std::mutex mutex_;

@@ -193,7 +193,8 @@ class EventPlanner {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<const Plan>> Plan::Make(const GroupSpec& spec,
-                                                       const AggregatorRegistry& registry) {
+                                                       const AggregatorRegistry& registry,
+                                                       Reads reads, Writes writes) {
   auto plan = std::make_unique<Plan>();
   plan->spec = spec;
   if (spec.aggregations.empty()) plan->spec.aggregations.push_back({.op = "count"});
@@ -202,7 +203,33 @@ absl::StatusOr<std::unique_ptr<const Plan>> Plan::Make(const GroupSpec& spec,
   WEIR_ASSIGN_OR_RETURN(plan->grid, WindowGrid::Make(spec));
   WEIR_RETURN_IF_ERROR(EventPlanner(*plan, registry).Run());
   WEIR_RETURN_IF_ERROR(PlanRows(*plan));
+  if (reads == Reads::kPartials) {
+    plan->grid.TakeWholeWindows();
+    plan->closing = Closing::kNothing;
+  }
+  if (writes == Writes::kPartials) {
+    // Rows are chosen by the last merge.
+    plan->rows.having.reset();
+    plan->rows.order.clear();
+    plan->rows.limit.reset();
+  }
   return plan;
+}
+
+const PlannedAggregation* Plan::Unsavable() const {
+  for (const PlannedAggregation& each : aggregations) {
+    if (!each.aggregator->can_save()) return &each;
+  }
+  return nullptr;
+}
+
+std::string Plan::NameOfGroup(const Key& key) const {
+  std::vector<std::string> values;
+  const char* packed = key.bytes;
+  values.reserve(spec.by.size());
+  for (const std::string& field : spec.by)
+    values.push_back(Concat(field, "=", Quoted(UnpackValue(packed))));
+  return values.empty() ? "the one group" : Concat("the group ", absl::StrJoin(values, ", "));
 }
 
 }  // namespace weir

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "aggregators/key.h"
 #include "engine/decode/field_path.h"
 #include "engine/decode/time_reader.h"
 #include "engine/group/scope.h"
@@ -89,8 +90,32 @@ enum class Closing : uint8_t { kNothing, kClock, kWatermarks };
 
 /// A spec, checked and compiled. Immutable, and shared by all workers.
 struct Plan {
+  enum class Reads : uint8_t { kEvents, kPartials };
+  enum class Writes : uint8_t { kRows, kPartials };
+
   static absl::StatusOr<std::unique_ptr<const Plan>> Make(const GroupSpec& spec,
-                                                          const AggregatorRegistry& registry);
+                                                          const AggregatorRegistry& registry,
+                                                          Reads reads = Reads::kEvents,
+                                                          Writes writes = Writes::kRows);
+
+  /// An aggregation whose states cannot be saved, or null.
+  const PlannedAggregation* Unsavable() const;
+
+  // For a group's entry: its states, then its key.
+
+  void MergeStates(char* into, const char* from, Arena& arena) const {
+    for (const PlannedAggregation& each : aggregations) {
+      each.aggregator->Merge(into + each.offset, from + each.offset, arena);
+    }
+  }
+  void Prefetch(const char* entry) const {
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry + state_bytes + kShortestKeyBytes);
+  }
+  /// Without its hash.
+  Key KeyOf(const char* entry) const { return KeyAt(entry + state_bytes, events.keys.size()); }
+  /// For messages.
+  std::string NameOfGroup(const Key& key) const;
 
   GroupSpec spec;
   WindowGrid grid;

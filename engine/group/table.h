@@ -24,11 +24,21 @@ struct Table {
     friend auto operator<=>(const Id&, const Id&) = default;
   };
 
+  /// About what a table takes beside its arena.
+  static constexpr size_t kOwnBytes = 256;
+
   Table(Id table_id, int owner, std::atomic<int64_t>* meter)
       : id(table_id), worker(owner), arena(meter) {}
 
+  size_t bytes() const { return kOwnBytes + arena.bytes(); }
+
   const Id id;
   const int worker;
+  /// Its groups are listed by first appearance. Not so while saved groups are loaded into it.
+  bool in_order = true;
+  /// See pane_tree.h: the tables that it stands for, and the size of their block.
+  std::vector<std::shared_ptr<Table>> parts;
+  int64_t panes = 0;
   Arena arena;
   KeyTable groups;
 };

@@ -69,6 +69,7 @@ absl::StatusOr<WindowGrid> WindowGrid::Make(const GroupSpec& spec) {
     if (weeks) grid.first_day_ = absl::PrevWeekday(grid.first_day_, absl::Weekday::monday);
   }
   grid.pane_ = std::gcd(grid.size_, grid.slide_);
+  grid.overlapping_ = grid.size_ != grid.slide_;
   return grid;
 }
 
@@ -96,6 +97,15 @@ Millis WindowGrid::TimeOf(int64_t units) const {
     default:
       return units <= 0 ? kDistantPast : kDistantFuture;
   }
+}
+
+bool WindowGrid::IsNear(int64_t index, int64_t step) const {
+  if (!windowed()) return index == 0 || index == 1;
+  const int64_t unit = unit_ == Unit::kMonths ? 28 * kMillisInDay
+                       : unit_ == Unit::kDays ? kMillisInDay
+                                              : 1;
+  const int64_t most = kFarTime / unit / step;
+  return index >= -most && index <= most;
 }
 
 std::string WindowGrid::Format(Millis time) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -18,6 +19,18 @@ using PaneIndex = int64_t;
 inline constexpr WindowIndex kBeforeAllWindows = INT64_MIN;
 inline constexpr WindowIndex kAfterAllWindows = INT64_MAX;
 
+/// Beyond the edge of any window that a stamp can be in, yet safe to calculate with.
+inline constexpr Millis kFarTime = Millis{1} << 50;
+
+/// A window's start or end for users, to whom those of all time are infinite; and back.
+inline absl::Time TimeOfEdge(Millis edge) {
+  if (edge <= kDistantPast) return absl::InfinitePast();
+  return edge >= kDistantFuture ? absl::InfiniteFuture() : absl::FromUnixMillis(edge);
+}
+inline Millis EdgeAt(absl::Time time) {
+  return std::clamp(absl::ToUnixMillis(time), kDistantPast, kDistantFuture);
+}
+
 /// Where windows start and end. Events are folded into panes, the longest stretches that no
 /// window's edge cuts, so each is folded once however windows overlap. A tumbling window is one
 /// pane. Without windows, all time is pane 0 and window 0.
@@ -32,7 +45,9 @@ class WindowGrid {
   static absl::StatusOr<WindowGrid> Make(const GroupSpec& spec);
 
   bool windowed() const { return unit_ != Unit::kAllTime; }
-  bool overlapping() const { return size_ != slide_; }
+  bool overlapping() const { return overlapping_; }
+  /// For groups that come by window, not by time: from now on each window is a pane of its own.
+  void TakeWholeWindows() { overlapping_ = false; }
   absl::TimeZone zone() const { return zone_; }
 
   Pane PaneAt(Millis time) const {
@@ -42,9 +57,13 @@ class WindowGrid {
   }
 
   WindowIndex FirstWindow(PaneIndex pane) const {
-    return FloorDivide(pane * pane_ - size_, slide_) + 1;
+    return overlapping_ ? FloorDivide(pane * pane_ - size_, slide_) + 1 : pane;
   }
-  WindowIndex LastWindow(PaneIndex pane) const { return FloorDivide(pane * pane_, slide_); }
+  WindowIndex LastWindow(PaneIndex pane) const {
+    return overlapping_ ? FloorDivide(pane * pane_, slide_) : pane;
+  }
+  PaneIndex FirstPane(WindowIndex window) const { return window * (slide_ / pane_); }
+  PaneIndex PaneAfter(WindowIndex window) const { return FirstPane(window) + size_ / pane_; }
   /// The first window that ends after `time`, which may be kDistantPast.
   WindowIndex FirstWindowAt(Millis time) const {
     return time < kDistantPast / 2 ? kBeforeAllWindows : FirstWindow(PaneAt(time).index);
@@ -54,6 +73,10 @@ class WindowGrid {
   Millis Start(WindowIndex window) const { return TimeOf(window * slide_); }
   Millis End(WindowIndex window) const { return TimeOf(window * slide_ + size_); }
 
+  /// For numbers that were stored: whether they are within kFarTime.
+  bool IsNear(WindowIndex window) const { return IsNear(window, slide_); }
+  bool IsNearPane(PaneIndex pane) const { return IsNear(pane, pane_); }
+
   /// RFC 3339, with the zone's offset.
   std::string Format(Millis time) const;
 
@@ -62,11 +85,13 @@ class WindowGrid {
 
   Pane CalendarPaneAt(Millis time) const;
   Millis TimeOf(int64_t units) const;
+  bool IsNear(int64_t index, int64_t step) const;
 
   Unit unit_ = Unit::kAllTime;
   int64_t size_ = 1;
   int64_t slide_ = 1;
   int64_t pane_ = 1;
+  bool overlapping_ = false;
   absl::CivilDay first_day_;
   absl::TimeZone zone_;
 };

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "engine/group/spill/spilled_table.h"
 #include "engine/group/table.h"
 #include "weir/aggregator.h"
 #include "weir/arena.h"
@@ -14,25 +16,40 @@ namespace weir {
 
 /// A group whose states are final.
 struct GroupRef {
-  const char* entry;
-  Place place : 54;
-  uint64_t worker : 10;
+  static GroupRef To(const char* entry, Place place, int worker) {
+    return {std::bit_cast<uint64_t>(entry), static_cast<uint16_t>(worker), place};
+  }
+  const char* entry() const { return std::bit_cast<const char*>(uint64_t{address}); }
+
+  uint64_t address : 48;
+  uint64_t worker : 16;
+  Place place;
 };
 
-/// One window on its way out.
-struct WindowGroups {
+/// What the rows of one turn of a window have in common.
+struct WindowLabel {
   WindowIndex window = 0;
-  bool partial = false;
+  /// It has not closed yet.
+  bool early = false;
+  /// It has had a turn before.
+  bool further = false;
   /// It is reported even if it has no rows.
   bool filled = false;
-  Tables tables;
-
-  /// Its rows in order, in runs of a size that one task should take. None is empty.
-  std::vector<std::span<const GroupRef>> runs;
-  /// About how much state a row has.
-  size_t row_bytes = 0;
   std::string start_text;
   std::string end_text;
+};
+
+/// One window on its way out; or, of one that is too large for memory, some consecutive rows.
+struct WindowGroups : WindowLabel {
+  Tables tables;
+  SpilledTables spilled;
+  bool has_first_row = true;
+  bool has_last_row = true;
+
+  /// Its rows in order, in runs of a size that one task should take. None is empty.
+  std::vector<std::span<GroupRef>> runs;
+  /// About how much state a row has.
+  size_t row_bytes = 0;
   /// What `runs` and merged states need. Each arena is for one task.
   std::vector<std::unique_ptr<Arena>> arenas;
 

@@ -44,17 +44,19 @@ class BatchPool {
 
 /// What belongs to one of the dispatcher's lanes.
 struct alignas(128) Worker {
-  Worker(const Plan& plan, int index, size_t block_bytes, const Watermarks& watermarks)
-      : batches(plan, block_bytes),
-        decoder(plan.events.fields),
-        selector(plan),
-        lateness(plan, watermarks),
-        folder(plan, index) {}
+  Worker(Spill& spill, int index, size_t block_bytes, const Watermarks& watermarks)
+      : batches(spill.plan, block_bytes),
+        decoder(spill.plan.events.fields),
+        selector(spill.plan),
+        lateness(spill.plan, watermarks),
+        tables(spill, index),
+        folder(spill, tables) {}
 
   BatchPool batches;
   Decoder decoder;
   Selector selector;
   LatenessCheck lateness;
+  TableStore tables;
   Folder folder;
 };
 

@@ -1,0 +1,36 @@
+#include "engine/group/partials/input_order.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weir {
+namespace {
+
+constexpr int kPlaceBitsInSource = 48;
+
+}  // namespace
+
+Place InputOrder::Find(Source& source, Split& split, uint32_t splits) {
+  std::vector<Output>& outputs = source.outputs;
+  size_t& next = split.next_output;
+  while (next < outputs.size() && outputs[next].splits != splits) ++next;
+  if (next == outputs.size()) outputs.push_back({source.end, splits});
+  return std::max(outputs[next].first, split.end);
+}
+
+Place InputOrder::OffsetOf(const Partial& partial) {
+  Source& source = sources_[partial.source];
+  const Place first = Find(source, source.splits[{partial.splits, partial.split}], partial.splits);
+  return partial.source ? ((Place{*partial.source} + 1) << kPlaceBitsInSource) + first : first;
+}
+
+bool InputOrder::End(const Partial& partial) {
+  Source& source = sources_[partial.source];
+  Split& split = source.splits[{partial.splits, partial.split}];
+  split.end =
+      Find(source, split, partial.splits) + partial.grouped + partial.filtered + partial.rejected;
+  source.end = std::max(source.end, split.end);
+  return !std::exchange(source.outputs[split.next_output++].counted, true);
+}
+
+}  // namespace weir

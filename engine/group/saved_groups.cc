@@ -1,0 +1,140 @@
+#include "engine/group/saved_groups.h"
+
+#include <utility>
+
+#include "engine/common/status_macros.h"
+#include "engine/group/jobs.h"
+#include "engine/group/load_job.h"
+#include "engine/group/records.h"
+
+namespace weir {
+namespace {
+
+// What a chunk starts with.
+constexpr uint64_t kProgressChunk = 0;
+constexpr uint64_t kTablesChunk = 1;
+
+constexpr size_t kChunkBytes = size_t{1} << 20;
+constexpr size_t kChunkPartBytes = size_t{128} << 10;
+
+class GroupSaver {
+ public:
+  using Write = absl::FunctionRef<absl::Status(std::string_view)>;
+
+  GroupSaver(const Plan& plan, Write write) : plan_(plan), write_(write), writer_(plan) {}
+
+  absl::Status Save(const Backlog::Contents& contents) {
+    for (const std::shared_ptr<Table>& table : contents.tables) WEIR_RETURN_IF_ERROR(Save(*table));
+    for (const SpilledTable& table : contents.spilled) WEIR_RETURN_IF_ERROR(Save(table));
+    for (SpilledQueue queue = contents.queued; !queue.empty();) {
+      WEIR_ASSIGN_OR_RETURN(const SpilledTable table, queue.Take());
+      WEIR_RETURN_IF_ERROR(Save(table));
+    }
+    return Flush();
+  }
+
+ private:
+  absl::Status Save(const Table& table) {
+    const std::span<const KeyTable::Item> items = table.groups.items();
+    for (size_t at = 0; at < items.size(); records_.Clear()) {
+      for (; at < items.size() && records_.size() < kChunkPartBytes; ++at) {
+        plan_.Prefetch(items[std::min(at + 16, items.size() - 1)].entry);
+        writer_.Append(items[at].entry, items[at].place, records_);
+      }
+      WEIR_RETURN_IF_ERROR(Add(table.id, records_.view()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Save(const SpilledTable& table) {
+    return table.Read({}, kChunkPartBytes,
+                      [&](std::string_view records) { return Add(table.header.id, records); });
+  }
+
+  absl::Status Add(Table::Id id, std::string_view records) {
+    if (chunk_.size() == 0) chunk_.Count(kTablesChunk);
+    chunk_.Int(id.epoch);
+    chunk_.Int(id.pane);
+    chunk_.Text(records);
+    return chunk_.size() < kChunkBytes ? absl::OkStatus() : Flush();
+  }
+
+  absl::Status Flush() {
+    absl::Status status = chunk_.size() == 0 ? absl::OkStatus() : write_(chunk_.view());
+    chunk_.Clear();
+    return status;
+  }
+
+  const Plan& plan_;
+  const Write write_;
+  RecordWriter writer_;
+  ByteBuffer records_;
+  StateWriter chunk_;
+};
+
+absl::Status RestoreProgress(Machine& machine, StateReader& in) {
+  const auto window = [&] {
+    const WindowIndex index = in.Int();
+    in.Check(index == kBeforeAllWindows || index == kAfterAllWindows ||
+             machine.plan->grid.IsNear(index));
+    return index;
+  };
+  Backlog::Progress progress{window(), window()};
+  for (size_t left = in.Size(); left > 0; --left) progress.flushed.insert(window());
+  const uint64_t turn = in.Count();
+  if (!in.ok()) return DamagedGroups();
+  SubmitAlone(machine, [&machine, progress, turn] {
+    machine.outlet.backlog().progress = progress;
+    machine.outlet.emitter().set_partials_turn(turn);
+    return absl::OkStatus();
+  });
+  return absl::OkStatus();
+}
+
+absl::Status RestoreTables(Machine& machine, StateReader& in) {
+  const WindowGrid& grid = machine.plan->grid;
+  Load load;
+  while (!in.rest().empty()) {
+    const Table::Id id{in.Int(), in.Int()};
+    const std::string_view records = in.Text();
+    if (!in.Check(grid.IsNearPane(id.pane) && grid.IsNear(id.epoch) &&
+                  id.epoch >= grid.FirstWindow(id.pane))) {
+      return DamagedGroups();
+    }
+    load.Add(id, 0, records);
+    if (load.full() || in.rest().empty()) SubmitLoad(machine, std::exchange(load, {}));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status SaveGroups(Machine& machine, absl::FunctionRef<absl::Status(std::string_view)> write) {
+  const Backlog& backlog = machine.outlet.backlog();
+  StateWriter progress;
+  progress.Count(kProgressChunk);
+  progress.Int(backlog.progress.closed_before);
+  progress.Int(backlog.progress.next_to_fill);
+  progress.Count(backlog.progress.flushed.size());
+  for (const WindowIndex window : backlog.progress.flushed) progress.Int(window);
+  progress.Count(machine.outlet.emitter().partials_turn());
+  WEIR_RETURN_IF_ERROR(write(progress.view()));
+
+  Backlog::Contents contents = backlog.contents();
+  const Holdings open = machine.Share();
+  contents.tables.insert(contents.tables.end(), open.tables.begin(), open.tables.end());
+  WEIR_RETURN_IF_ERROR(contents.queued.Add(open.runs));
+  return GroupSaver(*machine.plan, write).Save(contents);
+}
+
+absl::Status RestoreGroups(Machine& machine, std::string_view chunk) {
+  StateReader in(chunk);
+  const uint64_t kind = in.Count();
+  const absl::Status status = kind == kProgressChunk ? RestoreProgress(machine, in)
+                              : kind == kTablesChunk ? RestoreTables(machine, in)
+                                                     : DamagedGroups();
+  if (!status.ok()) machine.dispatcher.Stop(status);
+  return machine.dispatcher.status();
+}
+
+}  // namespace weir

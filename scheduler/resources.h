@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdint>
+
+namespace weir {
+
+/// The bytes that the process may use: the least of the machine's, its cgroups' and its rlimits'.
+uint64_t AvailableMemory();
+
+}  // namespace weir
