@@ -49,6 +49,10 @@ class Emitter {
   }
 
   absl::Status Emit(Backlog& backlog, const Release& release, Report& report);
+  /// Call it before each Emit().
+  void NoteEvents(uint64_t events) {
+    if (partials_) partials_->events = events;
+  }
   /// Ends the output.
   absl::Status End(const Counters& counters);
 

@@ -96,6 +96,7 @@ absl::Status Outlet::Emit(const Release& release) {
   if (plan_.closing == Closing::kClock && plan_.spec.fill && release.before != kAfterAllWindows) {
     ExpectPartialRows();
   }
+  Count([&](const Counters& counters) { emitter_.NoteEvents(counters.events); });
   Emitter::Report report;
   const absl::Status status = emitter_.Emit(backlog_, release, report);
   Count([&](Counters& counters) {

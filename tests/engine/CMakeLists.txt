@@ -3,9 +3,11 @@ weir_add_test(engine_test
   generator.cc
   harness.cc
   input_test.cc
+  memory_test.cc
   model.cc
   model_test.cc
   output_test.cc
+  partials_test.cc
   ports_test.cc
   stream_test.cc
   time_test.cc

@@ -226,4 +226,51 @@ std::string GenerateQuestion(Random& random) {
   return flags + " --agg n=count()";
 }
 
+std::string EveryAggregation() {
+  std::string flags;
+  int index = 0;
+  for (const char* call : {"count()",
+                           "countNotNull(v)",
+                           "sum(n)",
+                           "sum(huge)",
+                           "average(n)",
+                           "min(n)",
+                           "max(k)",
+                           "first(v)",
+                           "firstNotNull(v)",
+                           "last(v)",
+                           "lastNotNull(v)",
+                           "collect(v)",
+                           "collectNotNull(v)",
+                           "collectDistinct(v)",
+                           "collectDistinctNotNull(v)",
+                           "countDistinct(v)",
+                           "approxDistinct(id)",
+                           "median(n)",
+                           "percentile(huge, 100)",
+                           "approxPercentile(n, 90)",
+                           "topK(v, 3)",
+                           "minBy(v, n)",
+                           "maxBy(id, n)",
+                           "dict(v, id)"}) {
+    flags += Concat(" --agg a", index++, "=", call);
+  }
+  return flags;
+}
+
+std::string WideEvents(Random& random, int events, int keys, int per_second) {
+  std::string text;
+  for (int id = 0; id < events; ++id) {
+    const int key = random.Below(static_cast<size_t>(keys));
+    text += Concat(R"({"t":)", id / per_second, R"(,"id":)", id, R"(,"k":)",
+                   key % 3 == 0 ? Concat(key) : Concat("\"a key of some length ", key, "\""),
+                   R"(,"n":)", (random.Below(400) - 100) / 4.0, R"(,"huge":)",
+                   random.Pick({"1", "9007199254740993", "-99999999999999999999"}), R"(,"v":)",
+                   random.Pick({"null", "true", "false", "0", "-7", "2.5", R"("")", R"("text")",
+                                "[1]", R"({"a":1})", "123456789012345678901234567890"}),
+                   "}\n");
+  }
+  return text;
+}
+
 }  // namespace weir::test

@@ -48,4 +48,10 @@ Source GenerateSource(Random& random, const Shape& shape, const std::string& nam
 /// Flags for random keys, conditions and aggregations. The last of these is `n=count()`.
 std::string GenerateQuestion(Random& random);
 
+/// A flag for each aggregation, on the fields of WideEvents().
+std::string EveryAggregation();
+/// NDJSON with a time `t` that rises by a second for every `per_second` events, a key `k`, a number
+/// `n` whose sums are exact, and a value `v` of any kind.
+std::string WideEvents(Random& random, int events, int keys, int per_second = 1);
+
 }  // namespace weir::test

@@ -69,6 +69,8 @@ void SetRunFlag(const std::string& flag, const std::string& text, Job& job) {
   const std::map<std::string, std::function<void()>> setters{
       {"workers", [&] { options.workers = std::stoi(text); }},
       {"shard", [&] { options.shard = shards.at(text); }},
+      {"memory", [&] { options.memory_bytes = std::stoul(text); }},
+      {"max-spill", [&] { options.max_spill_bytes = std::stoul(text); }},
       {"no-merge", [&] { options.merge = false; }},
       {"block", [&] { options.block_bytes = std::stoul(text); }},
       {"format", [&] { options.output.format = formats.at(text); }},

@@ -35,6 +35,10 @@ struct Trial {
     flags += Concat(" --block ", block);
     flags += Concat(" --workers ", random.Pick({1, 2, 3, 8}));
     flags += Concat(" --shard ", random.Pick({"balanced", "round-robin", "key"}));
+    if (random.OneIn(2)) {
+      flags += Concat(" --memory ",
+                      random.Pick({1, 20'000, 200'000}) + (shape.events > 1000 ? 300'000 : 0));
+    }
     job = ParseJob(flags);
     job.options.clock = std::make_shared<ManualClock>(absl::FromUnixSeconds(now));
     for (int count = random.Pick({1, 1, 2, 3}); count > 0; --count) {

@@ -24,6 +24,19 @@ Place InputOrder::OffsetOf(const Partial& partial) {
   return partial.source ? ((Place{*partial.source} + 1) << kPlaceBitsInSource) + first : first;
 }
 
+Place InputOrder::OffsetInWindow(const Partial& partial, WindowIndex window) {
+  Report& report = reports_[{window, partial.source, partial.split}];
+  if (partial.piece == 0 && partial.first_place != 0) {
+    report.offset = std::max(report.last_place + 1, partial.first_place) - partial.first_place;
+    report.last_place = partial.last_place + report.offset;
+  }
+  return report.offset;
+}
+
+void InputOrder::ForgetWindowsBefore(WindowIndex window) {
+  reports_.erase(reports_.begin(), reports_.lower_bound({window, std::nullopt, 0}));
+}
+
 bool InputOrder::End(const Partial& partial) {
   Source& source = sources_[partial.source];
   Split& split = source.splits[{partial.splits, partial.split}];

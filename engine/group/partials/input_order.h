@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "engine/group/partials/partial.h"
+#include "engine/group/window_grid.h"
 #include "weir/saved_state.h"
 
 namespace weir {
@@ -17,6 +19,11 @@ class InputOrder {
  public:
   /// What to add to the partial's places.
   Place OffsetOf(const Partial& partial);
+
+  /// What to add besides, for partials that come without their output's end: a writer that was
+  /// restarted numbers its events anew, and may report a window again.
+  Place OffsetInWindow(const Partial& partial, WindowIndex window);
+  void ForgetWindowsBefore(WindowIndex window);
 
   /// Notes a partial that ends an output. True unless another split of it has ended before.
   bool End(const Partial& partial);
@@ -41,7 +48,14 @@ class InputOrder {
   /// Where the split's next output starts in its source.
   static Place Find(Source& source, Split& split, uint32_t splits);
 
+  struct Report {
+    Place offset = 0;
+    Place last_place = 0;
+  };
+
   std::map<std::optional<uint32_t>, Source> sources_;
+  /// The latest of each window, source and split.
+  std::map<std::tuple<WindowIndex, std::optional<uint32_t>, uint32_t>, Report> reports_;
 };
 
 }  // namespace weir

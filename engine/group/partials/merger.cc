@@ -58,7 +58,7 @@ class MachineMerger final : public Merger {
       if (absl::IsOutOfRange(partial.status())) break;
       WEIR_RETURN_IF_ERROR(StopOn(name, partial.status()));
       WEIR_RETURN_IF_ERROR(StopOn(name, file_.Note(*partial)));
-      WEIR_RETURN_IF_ERROR(StopOn(name, Take(name, *partial)));
+      WEIR_RETURN_IF_ERROR(StopOn(name, Take(name, *partial, From::kFile)));
     }
     unread_.RemovePrefix(unread_.size() - rest.size());
     return absl::OkStatus();
@@ -77,24 +77,29 @@ class MachineMerger final : public Merger {
     const absl::StatusOr<Partial> partial = ReadPartial(bytes);
     if (!partial.ok()) return StopOn(name, absl::DataLossError(partial.status().message()));
     return StopOn(name, partial->bytes == bytes.size()
-                            ? Take(name, *partial)
+                            ? Take(name, *partial, From::kCaller)
                             : absl::DataLossError("there is more than one partial"));
   }
 
   absl::Status EmitUpTo(absl::Time time) override {
     WEIR_RETURN_IF_ERROR(CheckOpen());
     if (!grid_.windowed()) return absl::OkStatus();
-    first_open_ =
-        std::max(first_open_, grid_.FirstWindowAt(std::clamp(EdgeAt(time), -kFarTime, kFarTime)));
+    const Millis edge = std::clamp(EdgeAt(time), -kFarTime, kFarTime);
+    first_open_ = std::max(first_open_, grid_.FirstWindowAt(edge));
+    if (std::abs(edge) < kFarTime) {
+      earliest_ = std::min(earliest_, first_open_);
+      latest_ = std::max(latest_, first_open_ - 1);
+    }
+    order_.ForgetWindowsBefore(first_open_);
     streams_ = true;
-    return machine_.dispatcher.WaitFor(SubmitRelease(first_open_));
+    return machine_.dispatcher.WaitFor(SubmitRelease({first_open_}));
   }
 
-  absl::Status Close() override {
+  absl::Status Close(Engine::Ending ending) override {
     if (closed_) return machine_.dispatcher.status();
     if (!unread_.empty()) WEIR_RETURN_IF_ERROR(EndFile("the last file"));
     closed_ = true;
-    SubmitRelease(kAfterAllWindows);
+    SubmitRelease({.before = kAfterAllWindows, .early = ending == Engine::Ending::kInterrupted});
     return machine_.dispatcher.WaitFor(
         SubmitAlone(machine_, [this] { return machine_.outlet.EndOutput(); }));
   }
@@ -106,6 +111,8 @@ class MachineMerger final : public Merger {
   Counters counters() const override { return machine_.counters(); }
 
  private:
+  enum class From : uint8_t { kFile, kCaller };
+
   absl::Status CheckOpen() const {
     return closed_ ? absl::FailedPreconditionError("the merge is closed")
                    : machine_.dispatcher.status();
@@ -136,7 +143,7 @@ class MachineMerger final : public Merger {
         "machines' time zone data differ?");
   }
 
-  absl::Status Take(std::string_view name, const Partial& partial) {
+  absl::Status Take(std::string_view name, const Partial& partial, From from) {
     WEIR_RETURN_IF_ERROR(CheckJob(partial.spec));
     const bool counts = partial.ends_output && order_.End(partial);
     machine_.outlet.Count([&](Counters& counters) {
@@ -151,10 +158,12 @@ class MachineMerger final : public Merger {
     WEIR_ASSIGN_OR_RETURN(const WindowIndex window, WindowOf(partial));
     earliest_ = std::min(earliest_, window);
     latest_ = std::max(latest_, window);
-    if (partial.early && partial.last_piece) early_.push_back(window);
+    if (from == From::kFile && partial.early && partial.last_piece) early_.push_back(window);
+    const Place offset = order_.OffsetOf(partial) +
+                         (from == From::kFile ? 0 : order_.OffsetInWindow(partial, window));
     if (load_.name != name) SubmitLoaded();
     load_.name = name;
-    load_.Add({window, window}, order_.OffsetOf(partial), partial.records);
+    load_.Add({window, window}, offset, partial.records);
     if (load_.full()) SubmitLoaded();
     return absl::OkStatus();
   }
@@ -163,17 +172,17 @@ class MachineMerger final : public Merger {
     if (!load_.tables.empty()) SubmitLoad(machine_, std::exchange(load_, {}));
   }
 
-  uint64_t SubmitRelease(WindowIndex before) {
+  uint64_t SubmitRelease(Release release) {
     SubmitLoaded();
     SubmitAlone(machine_, [this, early = std::exchange(early_, {}), streams = streams_] {
       if (streams || !early.empty()) machine_.outlet.ExpectPartialRows();
       for (const WindowIndex window : early) machine_.outlet.backlog().MarkEarly(window);
       return absl::OkStatus();
     });
-    Release release{before};
-    if (machine_.plan->spec.fill && earliest_ <= latest_)
-      release = {before, earliest_, latest_ + 1};
-    if (!grid_.windowed()) release = machine_.window_clock.End();
+    if (machine_.plan->spec.fill || !grid_.windowed()) {
+      release.fill_from = grid_.windowed() ? earliest_ : 0;
+      release.fill_before = grid_.windowed() ? latest_ + 1 : 1;
+    }
     return SubmitClosing(machine_, [release] { return release; });
   }
 

@@ -72,6 +72,8 @@ void AppendPartial(const Partial& partial, ByteBuffer& out) {
     about.Int(EdgeAt(partial.window_start));
     about.Int(EdgeAt(partial.window_end));
     about.Count(partial.piece);
+    about.Count(partial.first_place);
+    about.Count(partial.last_place);
   }
   PartialHead head{about.size() + partial.records.size(), kPartialVersion};
   head.checksum = head.Checksum();
@@ -112,6 +114,8 @@ absl::StatusOr<Partial> ReadPartial(std::string_view bytes) {
     partial.window_start = TimeOfEdge(in.Int());
     partial.window_end = TimeOfEdge(in.Int());
     partial.piece = at_most(UINT32_MAX);
+    partial.first_place = in.Count();
+    partial.last_place = in.Count();
     partial.records = in.rest();
   }
   if (!in.Check(partial.split < partial.splits)) return DamagedPartial();

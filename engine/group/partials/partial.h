@@ -6,6 +6,7 @@
 #include "absl/status/statusor.h"
 #include "aggregators/byte_buffer.h"
 #include "weir/partials.h"
+#include "weir/saved_state.h"
 
 // The bytes of one partial. docs/formats.md describes them.
 
@@ -15,6 +16,9 @@ struct Partial : PartialInfo {
   std::string_view spec;
   /// How many windows its writer had written before, so that a gap shows.
   uint64_t turn = 0;
+  /// Bounds on the places of the window's events, in all its splits.
+  Place first_place = 0;
+  Place last_place = 0;
   std::string_view records;
 
   // Where it ends the output: what became of the input's events.

@@ -29,11 +29,11 @@ void RecordPiece::Fill(std::span<const Segment> segments) {
     for (const Assigned& each : assigned_) {
       writer_.Append(each.group->entry(), each.group->place, records);
       if (&each == &assigned_.back() || (&each + 1)->split != each.split) {
-        stretches.push_back(
-            {segment.window, static_cast<uint32_t>(each.split), records.size(), false});
+        stretches.push_back({segment.window, static_cast<uint32_t>(each.split), records.size(),
+                             false, segment.groups[0].place});
       }
     }
-    if (segment.closes_window) stretches.push_back({segment.window, 0, records.size(), true});
+    if (segment.closes_window) stretches.push_back({segment.window, 0, records.size(), true, 0});
   }
 }
 
@@ -50,6 +50,7 @@ std::string_view PartialWriter::Add(const RecordPiece& piece) {
   for (const RecordPiece::Stretch& stretch : piece.stretches) {
     std::string_view records = piece.records.view().substr(begin, stretch.end - begin);
     begin = stretch.end;
+    if (first_place_ == 0) first_place_ = stretch.first_place;
     ByteBuffer& unfinished = splits_[stretch.split].records;
     while (unfinished.size() + records.size() > partial_bytes_) {
       std::string_view taken = WholeRecords(records.substr(0, partial_bytes_ - unfinished.size()));
@@ -63,6 +64,7 @@ std::string_view PartialWriter::Add(const RecordPiece& piece) {
     for (uint32_t split = 0; split < spec_.splits; ++split)
       Flush(*stretch.window, split, /*last=*/true);
     ++turn;
+    first_place_ = 0;
   }
   return out_.view();
 }
@@ -91,6 +93,8 @@ void PartialWriter::Flush(const WindowLabel& window, uint32_t split, bool last) 
   partial.window_end = TimeOfEdge(plan_.grid.End(window.window));
   partial.piece = std::exchange(unfinished.pieces, last ? 0 : unfinished.pieces + 1);
   partial.last_piece = last;
+  partial.first_place = first_place_;
+  partial.last_place = events;
   partial.further = window.further;
   partial.early = window.early;
   partial.records = unfinished.records.view();

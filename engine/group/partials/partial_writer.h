@@ -21,6 +21,8 @@ class RecordPiece {
     uint32_t split;
     size_t end;
     bool closes_window;
+    /// Of its segment.
+    Place first_place;
   };
 
   RecordPiece(const Plan& plan, uint32_t splits) : plan_(plan), splits_(splits), writer_(plan) {}
@@ -53,6 +55,8 @@ class PartialWriter {
 
   /// How many windows it has written.
   uint64_t turn = 0;
+  /// How many events have been read.
+  uint64_t events = 0;
 
  private:
   struct Split {
@@ -68,6 +72,7 @@ class PartialWriter {
   const std::string spec_bytes_;
   const size_t partial_bytes_;
   std::vector<Split> splits_;
+  Place first_place_ = 0;  // of the window
   ByteBuffer out_;
 };
 

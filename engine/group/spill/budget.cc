@@ -14,7 +14,7 @@ constexpr size_t kLeastGroupBytes = size_t{1} << 20;
 
 size_t MemoryBytes(const Plan& plan, const EngineOptions& options) {
   if (plan.Unsavable() != nullptr) return SIZE_MAX / 2;
-  return options.memory_bytes != 0 ? options.memory_bytes : AvailableMemory() / 2;
+  return options.memory_bytes != 0 ? options.memory_bytes : DefaultMemoryBytes();
 }
 
 }  // namespace

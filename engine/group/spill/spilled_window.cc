@@ -157,11 +157,12 @@ absl::Status MergeOnDisk(Spill& spill, const MergeOptions& options, ThreadPool& 
   for (WindowGroups rows{WindowLabel(window)}; !batch.last; rows.has_first_row = false) {
     std::swap(batch, next);
     // The merge is serial, so it runs beside the rest.
-    WEIR_RETURN_IF_ERROR(pool.TryEach(batch.last ? 1 : 2, [&](size_t task) {
+    const auto write_or_merge = [&](size_t task) {
       if (task == 1) return next.Fill(merge, batch_bytes, room);
       WEIR_RETURN_IF_ERROR(batch.Load(spill.plan, pool, rows));
       return write(rows);
-    }));
+    };
+    WEIR_RETURN_IF_ERROR(pool.TryEach(batch.last ? 1 : 2, write_or_merge));
   }
   return absl::OkStatus();
 }

@@ -63,14 +63,16 @@ class Merger {
   /// Ends that file. Fails if a partial is missing from it.
   virtual absl::Status EndFile(std::string_view name) = 0;
 
-  /// In place of Push(): exactly one partial. The caller sees to it that each comes once.
+  /// In place of Push(): exactly one partial. The caller sees to it that each comes once, and a
+  /// window's pieces in their order; and knows when a window is whole, so `early` is ignored.
   virtual absl::Status Add(std::string_view name, std::string_view partial) = 0;
 
   /// Emits the windows that end at or before `time`, and returns when they have left. What comes
   /// for them later makes further rows, marked partial, which leave at the next call.
+  /// With `fill`, empty windows are written up to `time`.
   virtual absl::Status EmitUpTo(absl::Time time) = 0;
   /// Emits what is left, and returns after the last callback.
-  virtual absl::Status Close() = 0;
+  virtual absl::Status Close(Engine::Ending ending = Engine::Ending::kComplete) = 0;
   /// Stops without emitting. So does the destructor.
   virtual void Cancel() = 0;
 
