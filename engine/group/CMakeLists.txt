@@ -3,6 +3,7 @@ target_sources(weir PRIVATE
   backlog.cc
   batch.cc
   blame.cc
+  bundle.cc
   choice.cc
   control_jobs.cc
   core.cc

@@ -9,14 +9,15 @@ namespace weir {
 namespace {
 
 // A wave of windows is merged in parallel, and then written. Its memory is kept small.
-constexpr size_t kMostWaveBytes = size_t{64} << 20;
-constexpr size_t kWaveBytesOfWindow = 16384;
+constexpr size_t kMostWaveBytes = size_t{48} << 20;
+constexpr size_t kWaveBytesOfWindow = 2048;
 constexpr size_t kWaveBytesOfGroup = 256;
 
 }  // namespace
 
 absl::Status Backlog::Add(const Holdings& holdings) {
   for (const std::shared_ptr<Table>& table : holdings.tables) Queue(table, FirstToCount(table->id));
+  bundles_.insert(bundles_.end(), holdings.bundles.begin(), holdings.bundles.end());
   return queued_.Add(holdings.runs);
 }
 
@@ -70,33 +71,53 @@ void Backlog::HandOver(Turn turn, WindowGroups& window) {
   window.spilled = std::move(due.spilled);
 }
 
+void Backlog::HandOverBundled(WindowGroups& window) {
+  if (!window.tables.empty() || !window.spilled.empty()) {
+    return window.tables.push_back(bundled_->TakeTable());
+  }
+  window.row_bytes = bundled_->row_bytes();
+  for (std::span<GroupRef> rest = bundled_->Take(); !rest.empty();
+       rest = rest.subspan(window.runs.back().size())) {
+    window.runs.push_back(rest.first(std::min(rest.size(), kGroupsInRun)));
+  }
+}
+
 absl::StatusOr<std::vector<WindowGroups>> Backlog::Take(const Release& release) {
+  if (!bundles_.empty()) {
+    // An early release may be only a look.
+    bundled_ = std::make_shared<BundledGroups>(spill_->plan, *pool_, std::exchange(bundles_, {}),
+                                               /*preserve=*/release.early);
+  }
   const Budget& budget = spill_->budget;
   const size_t most_bytes = std::min({kMostWaveBytes, budget.output_bytes, budget.range_bytes});
+  constexpr Turn kNever{kAfterAllWindows, kAfterAllWindows};
   std::vector<WindowGroups> wave;
+  if (bundled_ != nullptr) wave.reserve(most_bytes / kWaveBytesOfWindow + 1);
   WindowIndex fill = std::max(progress.next_to_fill, release.fill_from);
   for (size_t bytes = 0; bytes <= most_bytes;) {
     WEIR_RETURN_IF_ERROR(QueueSpilled(release.before));
-    const bool any_due = !due_.empty() && due_.begin()->first.epoch < release.before;
-    const bool any_to_fill = fill < std::min(release.before, release.fill_before);
-    if (!any_due && !any_to_fill) break;
-    Turn turn = any_to_fill ? Turn{fill, fill} : due_.begin()->first;
-    if (any_due) turn = std::min(turn, due_.begin()->first);
+    const Turn of_tables = due_.empty() ? kNever : due_.begin()->first;
+    const Turn of_fill = fill < release.fill_before ? Turn{fill, fill} : kNever;
+    const Turn of_bundle = bundled_ == nullptr || bundled_->empty()
+                               ? kNever
+                               : Turn{bundled_->next_pane(), bundled_->next_pane()};
+    const Turn turn = std::min({of_tables, of_fill, of_bundle});
+    if (turn.epoch >= release.before) break;
 
-    const bool filled = any_to_fill && turn == Turn{fill, fill};
-    if (filled) progress.next_to_fill = ++fill;
-    const bool has_tables = any_due && turn == due_.begin()->first;
+    if (turn == of_fill) progress.next_to_fill = ++fill;
     const bool flushed = progress.flushed.contains(turn.window);
-    if (flushed && !has_tables) continue;
+    if (flushed && turn != of_tables && turn != of_bundle) continue;
     WindowGroups& window = wave.emplace_back();
     window.window = turn.window;
     window.early = early_.erase(turn.window) > 0 || release.early;
     window.further = flushed || turn.epoch > turn.window || turn.window < progress.closed_before;
-    window.filled = filled;
+    window.filled = turn == of_fill;
     if (release.early) progress.flushed.insert(turn.window);
-    if (has_tables) HandOver(turn, window);
+    if (turn == of_tables) HandOver(turn, window);
+    if (turn == of_bundle) HandOverBundled(window);
     bytes += kWaveBytesOfWindow + MemoryBytesOf(window.spilled);
     for (const auto& table : window.tables) bytes += table->groups.size() * kWaveBytesOfGroup;
+    for (const auto& run : window.runs) bytes += run.size() * kWaveBytesOfGroup;
   }
   if (wave.empty() && !release.early) {
     progress.closed_before = release.before;
@@ -105,7 +126,8 @@ absl::StatusOr<std::vector<WindowGroups>> Backlog::Take(const Release& release) 
   return wave;
 }
 
-absl::Status Backlog::KeepBudget() {
+absl::Status Backlog::FinishRelease() {
+  bundled_.reset();
   const size_t budget = spill_->budget.backlog_bytes;
   if (due_.empty() || static_cast<size_t>(spill_->closed_bytes) <= budget) return absl::OkStatus();
   Tables tables = contents().tables;

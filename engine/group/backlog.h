@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "engine/group/bundle.h"
 #include "engine/group/spill/spill.h"
 #include "engine/group/table_store.h"
 #include "engine/group/window_grid.h"
@@ -37,18 +38,20 @@ class Backlog {
     std::set<WindowIndex> flushed;
   };
 
-  Backlog(Spill& spill, bool across_workers)
-      : spill_(&spill), grid_(&spill.plan.grid), across_workers_(across_workers) {}
+  Backlog(Spill& spill, ThreadPool& pool, bool across_workers)
+      : spill_(&spill), pool_(&pool), grid_(&spill.plan.grid), across_workers_(across_workers) {}
 
   absl::Status Add(const Holdings& holdings);
   /// Some of this window's events will never come.
   void MarkEarly(WindowIndex window) { early_.insert(window); }
 
-  /// The next few windows, or none. Only the last may be too large for memory.
+  /// The next few windows, or none. Only the last may be too large for memory. Call it inside a
+  /// task of the pool.
   absl::StatusOr<std::vector<WindowGroups>> Take(const Release& release);
 
-  /// Spills the tables that later windows need, if they are over their budget.
-  absl::Status KeepBudget();
+  /// After a release's windows have been written: frees what they referred to, and spills the
+  /// tables that later windows need if those are over their budget.
+  absl::Status FinishRelease();
 
   /// Between releases: each of its groups once, as workers gave them up.
   struct Contents {
@@ -78,14 +81,18 @@ class Backlog {
   void Queue(SpilledTable table, WindowIndex window);
   absl::Status QueueSpilled(WindowIndex before);
   void HandOver(Turn turn, WindowGroups& window);
+  void HandOverBundled(WindowGroups& window);
 
   Spill* spill_;
+  ThreadPool* pool_;
   const WindowGrid* grid_;
   bool across_workers_;
   /// Each table waits at its next turn only, so memory does not grow with the overlap.
   std::map<Turn, Due> due_;
   /// Spilled tables whose turn is not near. There may be more than memory could list.
   SpilledQueue queued_;
+  Tables bundles_;
+  std::shared_ptr<BundledGroups> bundled_;
   std::set<WindowIndex> early_;
 };
 

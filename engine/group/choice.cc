@@ -65,6 +65,19 @@ class RowSorter {
     return at;
   }
 
+  void SetPrefixes(std::span<Ranked> rows, Depth depth) const {
+    constexpr size_t kAhead = 8;
+    const auto value_at = [&](size_t row) {
+      return rows[std::min(row, rows.size() - 1)].candidate->keys() + depth.key;
+    };
+    for (size_t at = 0; at < rows.size(); ++at) {
+      __builtin_prefetch(value_at(at + 2 * kAhead));
+      __builtin_prefetch(value_at(at + kAhead)->text().data());
+      rows[at].prefix =
+          SortPrefix::Of(*value_at(at), order_[depth.key].descending, depth.text_bytes);
+    }
+  }
+
   // Leaves their prefixes as they were.
   void BreakTie(std::span<Ranked> rows, size_t wanted, Depth depth) const {
     const uint64_t prefix = rows[0].prefix;
@@ -82,16 +95,10 @@ class RowSorter {
     }
     depth = exact ? Depth{depth.key + 1, 0, depth.steps + 1}
                   : Depth{depth.key, depth.text_bytes + SortPrefix::kTextBytes, depth.steps + 1};
-    constexpr size_t kAhead = 8;
-    for (size_t at = 0; at < rows.size(); ++at) {
-      const auto value_at = [&](size_t row) {
-        return rows[std::min(row, rows.size() - 1)].candidate->keys() + depth.key;
-      };
-      __builtin_prefetch(value_at(at + 2 * kAhead));
-      __builtin_prefetch(value_at(at + kAhead)->text().data());
-      rows[at].prefix =
-          SortPrefix::Of(*value_at(at), order_[depth.key].descending, depth.text_bytes);
-    }
+    pool_.ParallelFor((rows.size() - 1) / kRowsInTask + 1, [&](size_t task) {
+      const std::span<Ranked> rest = rows.subspan(task * kRowsInTask);
+      SetPrefixes(rest.first(std::min(rest.size(), kRowsInTask)), depth);
+    });
     Sort(rows, wanted, depth);
     for (Ranked& row : rows) row.prefix = prefix;
   }
@@ -211,7 +218,7 @@ std::string ChooseRows(const Plan& plan, ThreadPool& pool, WindowGroups& window)
     run = run.first(std::min(room, run.size()));
     room -= run.size();
   }
-  std::erase_if(window.runs, [](std::span<const GroupRef> run) { return run.empty(); });
+  window.DropEmptyRuns();
   return failure;
 }
 

@@ -77,7 +77,10 @@ absl::Status Emitter::EmitInMemory(std::span<WindowGroups> wave, bool last, Repo
                                                 tasks, 1, static_cast<size_t>(pool_.threads())));
   for (const std::string& failure : failures) WarnOfHaving(failure, report);
   WEIR_RETURN_IF_ERROR(Write(wave, last, report));
-  pool_.ParallelFor(wave.size(), [&](size_t index) { wave[index] = {}; });
+  pool_.ParallelFor(wave.size(), [&](size_t index) {
+    wave[index].arenas.clear();
+    wave[index].tables.clear();
+  });
   return absl::OkStatus();
 }
 
@@ -107,7 +110,7 @@ absl::Status Emitter::Prepare(WindowGroups& window, std::string& failure) {
   WEIR_RETURN_IF_ERROR(LoadSpilled(spill_, merge_, window));
   if (!window.tables.empty()) {
     MergeWindow(plan_, merge_, pool_, window);
-  } else if (plan_.events.keys.empty() && !partials_) {
+  } else if (window.runs.empty() && plan_.events.keys.empty() && !partials_) {
     // The one group, with nothing folded.
     Arena& arena = window.NewArena();
     char* const states = arena.Allocate(plan_.state_bytes);

@@ -37,8 +37,8 @@ Columns Finisher::Finish(const WindowGroups& window, std::span<const GroupRef> g
   }
   for (; column < plan.given_count; ++column) {
     if (!plan.needed_for_choice[column]) continue;
-    const std::string& edge = column + 1 < plan.given_count ? window.start_text : window.end_text;
-    std::fill_n(columns_[column], count, Value::String(arena.Copy(edge)));
+    const EdgeText& edge = column + 1 < plan.given_count ? window.start_text : window.end_text;
+    std::fill_n(columns_[column], count, Value::String(arena.Copy(edge.view())));
   }
 
   Columns columns{columns_.data(), plan.given_count, NumberStyle::kPlain,

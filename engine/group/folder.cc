@@ -44,7 +44,9 @@ absl::Status Folder::Fold(Batch& batch, std::span<const uint32_t> rows, const Se
     std::span<const uint32_t> some =
         rows.subspan(at, std::min(KeyBuilder::kMaxRows, rows.size() - at));
     const bool stale = ForgetStaleRoutes();
-    if (!only) {
+    if (Table* const bundle = tables_.Bundle(); bundle != nullptr) {
+      UseBundle(batch, some, *bundle);
+    } else if (!only) {
       FindTables(batch, some, setting);
     } else if (stale || at == 0) {
       row_tables_.fill(&TableFor(*only, setting.first_open));
@@ -69,6 +71,19 @@ std::optional<PaneIndex> Folder::OnlyPane(const Batch& batch, const Setting& set
   const WindowGrid::Pane pane = plan_.grid.PaneAt(batch.span.earliest);
   if (batch.span.latest >= pane.end || setting.first_open_by_row != nullptr) return std::nullopt;
   return pane.index;
+}
+
+void Folder::UseBundle(const Batch& batch, std::span<const uint32_t> rows, Table& bundle) {
+  panes_.resize(std::max(panes_.size(), batch.events.size()));
+  WindowGrid::Pane pane;
+  for (const uint32_t row : rows) {
+    const Millis time = batch.times[row];
+    if (time < pane.begin || time >= pane.end) pane = plan_.grid.PaneAt(time);
+    panes_[row] = Value::Int(pane.index);
+  }
+  key_columns_.resize(plan_.events.keys.size() + 1);
+  key_columns_.back() = panes_.data();
+  row_tables_.fill(&bundle);
 }
 
 bool Folder::ForgetStaleRoutes() {

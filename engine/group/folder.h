@@ -50,6 +50,7 @@ class Folder {
   void SetKeyColumns(Batch& batch);
   std::optional<PaneIndex> OnlyPane(const Batch& batch, const Setting& setting) const;
   bool ForgetStaleRoutes();
+  void UseBundle(const Batch& batch, std::span<const uint32_t> rows, Table& bundle);
   void FindTables(const Batch& batch, std::span<const uint32_t> rows, const Setting& setting);
   std::span<const uint32_t> RefuseExcess(const Batch& batch, std::span<const uint32_t> rows,
                                          std::vector<Fault>& refused);
@@ -67,6 +68,7 @@ class Folder {
   Route route_before_;
 
   std::vector<const Value*> key_columns_;
+  std::vector<Value> panes_;  // by row, for a bundle
   KeyBuilder keys_;
   std::array<Table*, KeyBuilder::kMaxRows> row_tables_{};
   std::array<uint32_t, KeyBuilder::kMaxRows> accepted_{};

@@ -10,7 +10,7 @@ namespace {
 std::string LateMessage(const Plan& plan, Millis window_end, Millis watermark) {
   // A window closes when the watermark reaches its end, so the lateness must be more than the gap.
   const Millis gap = watermark + absl::ToInt64Milliseconds(*plan.spec.lateness) - window_end;
-  return Concat("its window ended at ", plan.grid.Format(window_end),
+  return Concat("its window ended at ", plan.grid.Format(window_end).view(),
                 " and has closed; --lateness ", absl::FormatDuration(absl::Seconds(gap / 1000 + 1)),
                 " would have kept it");
 }

@@ -43,6 +43,7 @@ Holdings Machine::Share() const {
   for (const std::unique_ptr<Worker>& each : workers) {
     const Holdings own = each->tables.Share();
     all.tables.insert(all.tables.end(), own.tables.begin(), own.tables.end());
+    all.bundles.insert(all.bundles.end(), own.bundles.begin(), own.bundles.end());
     all.runs.insert(all.runs.end(), own.runs.begin(), own.runs.end());
   }
   return all;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "absl/container/fixed_array.h"
 #include "aggregators/parts.h"
 #include "engine/group/radix_sort.h"
 
@@ -20,7 +21,8 @@ using Item = KeyTable::Item;
 constexpr size_t kItemsInPartition = 8192;
 constexpr size_t kMostPartitions = 1024;
 constexpr size_t kItemsInSlice = size_t{1} << 18;
-constexpr size_t kItemsInRun = 16384;
+// A smaller table has nothing to give back early.
+constexpr size_t kItemsWorthReleasing = 1024;
 // In Item::size, which is a multiple of 8: the entry is the merge's own copy.
 constexpr uint32_t kCopied = 1;
 
@@ -68,29 +70,23 @@ class PartitionMerge {
   PartitionMerge(const Plan& plan, bool preserve, Arena& arena)
       : plan_(plan), state_bytes_(plan.state_bytes), preserve_(preserve), arena_(arena) {}
 
-  // Finds the items of equal hash first, which touches no group, and then joins them with their
-  // memory prefetched.
   void Run(std::span<const Slice> slices, size_t partition) {
     size_t count = 0;
     for (const Slice& slice : slices) count += slice.In(partition).size();
-    std::vector<Bucket> buckets(std::bit_ceil(2 * count + 1));
-    std::vector<Item*> firsts;
-    firsts.reserve(count);
-    std::vector<Pair> pairs;
-    const size_t mask = buckets.size() - 1;
-    for (const Slice& slice : slices) {
-      for (const Slice::Ref ref : slice.In(partition)) {
-        size_t at = ref.hash & mask;
-        while (buckets[at].first != 0 && buckets[at].hash != ref.hash) at = (at + 1) & mask;
-        if (buckets[at].first == 0) {
-          firsts.push_back(&slice.items[ref.position]);
-          buckets[at] = {ref.hash, static_cast<uint32_t>(firsts.size())};
-        } else {
-          pairs.push_back({&firsts[buckets[at].first - 1], &slice.items[ref.position]});
-        }
+    Join(count, [&](const auto& add) {
+      for (const Slice& slice : slices) {
+        for (const Slice::Ref ref : slice.In(partition)) add(ref.hash, slice.items[ref.position]);
       }
-    }
-    JoinAll(pairs);
+    });
+  }
+
+  // For so few items that they are one partition.
+  void Run(std::span<const Source> sources, size_t count) {
+    Join(count, [&](const auto& add) {
+      for (const Source& source : sources) {
+        for (Item& item : source.items) add(item.hash, item);
+      }
+    });
   }
 
  private:
@@ -102,6 +98,30 @@ class PartitionMerge {
     Item** kept;
     Item* other;
   };
+
+  // Finds the items of equal hash first, which touches no group, and then joins them with their
+  // memory prefetched.
+  template <class ForEachItem>
+  void Join(size_t count, const ForEachItem& for_each_item) {
+    constexpr size_t kFew = 64;
+    absl::InlinedVector<Bucket, 4 * kFew> buckets(std::bit_ceil(2 * count + 1));
+    absl::FixedArray<Item*, kFew> firsts(count);
+    absl::FixedArray<Pair, kFew> pairs(count);
+    uint32_t first_count = 0;
+    size_t pair_count = 0;
+    const size_t mask = buckets.size() - 1;
+    for_each_item([&](uint32_t hash, Item& item) {
+      size_t at = hash & mask;
+      while (buckets[at].first != 0 && buckets[at].hash != hash) at = (at + 1) & mask;
+      if (buckets[at].first == 0) {
+        firsts[first_count] = &item;
+        buckets[at] = {hash, ++first_count};
+      } else {
+        pairs[pair_count++] = {&firsts[buckets[at].first - 1], &item};
+      }
+    });
+    JoinAll({pairs.data(), pair_count});
+  }
 
   void JoinAll(std::span<const Pair> pairs) {
     constexpr size_t kAhead = 8;
@@ -160,6 +180,8 @@ void JoinKeys(const Plan& plan, bool preserve, ThreadPool& pool, std::span<const
   if (sources.size() < 2) return;
   const size_t count = CountItems(sources);
   const size_t partitions = std::min(count / kItemsInPartition + 1, kMostPartitions);
+  if (partitions == 1)
+    return PartitionMerge(plan, preserve, *window.arenas.back()).Run(sources, count);
   Arena scratch;
   auto* refs = scratch.Allocate<Slice::Ref>(count);
   std::vector<Slice> slices;
@@ -170,11 +192,7 @@ void JoinKeys(const Plan& plan, bool preserve, ThreadPool& pool, std::span<const
       refs += slices.back().items.size();
     }
   }
-  if (partitions == 1) {
-    for (Slice& slice : slices) slice.Partition(1);
-  } else {
-    pool.ParallelFor(slices.size(), [&](size_t slice) { slices[slice].Partition(partitions); });
-  }
+  pool.ParallelFor(slices.size(), [&](size_t slice) { slices[slice].Partition(partitions); });
   const size_t first_arena = window.arenas.size();
   for (size_t partition = 0; partition < partitions; ++partition) window.NewArena();
   pool.ParallelFor(partitions, [&](size_t partition) {
@@ -183,16 +201,16 @@ void JoinKeys(const Plan& plan, bool preserve, ThreadPool& pool, std::span<const
 }
 
 // Places that cut the items into runs of about equal size, with one before and one after them all.
-std::vector<Place> RunEdges(std::span<const Source> sources) {
+absl::InlinedVector<Place, 2> RunEdges(std::span<const Source> sources) {
   constexpr size_t kSamplesInRun = 16;
-  constexpr size_t kStep = kItemsInRun / kSamplesInRun;
+  constexpr size_t kStep = kGroupsInRun / kSamplesInRun;
   std::vector<Place> samples;
   for (const Source& source : sources) {
     for (size_t at = kStep; at < source.items.size(); at += kStep)
       samples.push_back(source.items[at].place);
   }
   std::sort(samples.begin(), samples.end());
-  std::vector<Place> edges{0};
+  absl::InlinedVector<Place, 2> edges{0};
   for (size_t at = kSamplesInRun; at < samples.size(); at += kSamplesInRun)
     edges.push_back(samples[at]);
   edges.push_back(UINT64_MAX);
@@ -201,7 +219,7 @@ std::vector<Place> RunEdges(std::span<const Source> sources) {
 
 void ListInOrder(ThreadPool& pool, std::span<const Source> sources, Arena& arena,
                  WindowGroups& window) {
-  const std::vector<Place> edges = RunEdges(sources);
+  const auto edges = RunEdges(sources);
   auto* const all = arena.Allocate<GroupRef>(CountItems(sources));
   window.runs.resize(edges.size() - 1);
   pool.ParallelFor(window.runs.size(), [&](size_t run) {
@@ -225,7 +243,7 @@ void ListInOrder(ThreadPool& pool, std::span<const Source> sources, Arena& arena
     const std::span<GroupRef> merged = MergeRunsByPlace(groups, spare.get());
     if (merged.data() != begin) std::copy(merged.begin(), merged.end(), begin);
   });
-  std::erase_if(window.runs, [](std::span<const GroupRef> run) { return run.empty(); });
+  window.DropEmptyRuns();
 }
 
 }  // namespace
@@ -237,7 +255,10 @@ void SortByPlace(std::span<KeyTable::Item> items) {
 void MergeWindow(const Plan& plan, const MergeOptions& options, ThreadPool& pool,
                  WindowGroups& window) {
   Arena& arena = window.NewArena();
-  std::vector<Source> sources;
+  const auto releases = [&](const Table& table) {
+    return !options.preserve && table.groups.size() >= kItemsWorthReleasing;
+  };
+  absl::InlinedVector<Source, 16> sources;
   size_t bytes = 0;
   for (const std::shared_ptr<Table>& table : window.tables) {
     std::span<Item> items = table->groups.items();
@@ -248,12 +269,14 @@ void MergeWindow(const Plan& plan, const MergeOptions& options, ThreadPool& pool
     sources.push_back({items, table->worker});
     bytes += table->arena.bytes();
     // As early as can be, so that the merge and the output get pages that are already warm.
-    if (!options.preserve) table->groups.ReleaseIndex(table->arena);
+    if (releases(*table)) table->groups.ReleaseIndex(table->arena);
     if (!table->in_order) SortByPlace(items);
   }
-  std::stable_sort(sources.begin(), sources.end(), [](const Source& left, const Source& right) {
-    return left.worker < right.worker;
-  });
+  if (!options.across_workers) {
+    std::stable_sort(sources.begin(), sources.end(), [](const Source& left, const Source& right) {
+      return left.worker < right.worker;
+    });
+  }
   for (auto first = sources.begin(); first != sources.end();) {
     const auto end = std::find_if(first, sources.end(), [&](const Source& source) {
       return !options.across_workers && source.worker != first->worker;
@@ -263,7 +286,7 @@ void MergeWindow(const Plan& plan, const MergeOptions& options, ThreadPool& pool
   }
   ListInOrder(pool, sources, arena, window);
   for (const std::shared_ptr<Table>& table : window.tables) {
-    if (!options.preserve) table->groups.ReleaseItems(table->arena);
+    if (releases(*table)) table->groups.ReleaseItems(table->arena);
   }
   size_t rows = 0;
   for (const std::span<const GroupRef> run : window.runs) rows += run.size();

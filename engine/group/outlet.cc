@@ -47,7 +47,7 @@ Outlet::Outlet(Spill& spill, const EngineOptions& options, Ports ports, ThreadPo
       pool_(pool),
       dispatcher_(dispatcher),
       advisor_(advisor),
-      backlog_(spill, merge_),
+      backlog_(spill, pool, merge_),
       emitter_(spill, pool, output_, {merge_, plan_.grid.overlapping()},
                [this](const Rows& rows) { return Offer([&] { return ports_.rows(rows); }); }) {
   counters_.workers.resize(static_cast<size_t>(options.workers));
@@ -114,7 +114,7 @@ absl::Status Outlet::Emit(const Release& release) {
   for (const std::shared_ptr<Origin>& origin : awaiting_) Acknowledge(*origin, release.before);
   std::erase_if(awaiting_,
                 [](const std::shared_ptr<Origin>& origin) { return origin->waiting.empty(); });
-  return backlog_.KeepBudget();
+  return backlog_.FinishRelease();
 }
 
 absl::Status Outlet::Peek(const Holdings& open, const Emitter::Sink& look) {

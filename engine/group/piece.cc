@@ -19,8 +19,8 @@ void RowPiece::Fill(std::span<const Segment> segments, RowEncoder* encoder) {
       AddRows(*segment.window, segment.groups.subspan(
                                    at, std::min(kRowsFinishedAtOnce, segment.groups.size() - at)));
     }
-    sections_.push_back({segment.window->start_text,
-                         segment.window->end_text,
+    sections_.push_back({segment.window->start_text.view(),
+                         segment.window->end_text.view(),
                          {first, segment.groups.size()},
                          segment.opens_window,
                          segment.closes_window,

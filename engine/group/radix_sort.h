@@ -4,11 +4,12 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
+
+#include "weir/arena.h"
 
 namespace weir {
 
@@ -27,9 +28,9 @@ void RadixSort(std::span<Item> items, const KeyOf& key_of) {
   const int digit_bits = items.size() < 4096 ? 8 : 11;
   const uint64_t mask = (uint64_t{1} << digit_bits) - 1;
   std::vector<size_t> starts(mask + 1);
-  const auto spare = std::make_unique_for_overwrite<Item[]>(items.size());
+  Arena spare;
   std::span<Item> from = items;
-  std::span<Item> to(spare.get(), items.size());
+  std::span<Item> to(spare.Allocate<Item>(items.size()), items.size());
   while (differing != 0) {
     const int shift = std::countr_zero(differing);
     differing &= ~(mask << shift);

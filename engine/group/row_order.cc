@@ -30,9 +30,10 @@ uint64_t TextPrefix(const Value& value, size_t skipped) {
   const std::string_view text = value.text().substr(skipped);
   const size_t taken = std::min(text.size(), SortPrefix::kTextBytes);
   uint64_t bytes = 0;
-  text.copy(reinterpret_cast<char*>(&bytes), taken);
+  for (size_t at = 0; at < taken; ++at)
+    bytes |= uint64_t{static_cast<uint8_t>(text[at])} << (53 - 8 * at);
   return Prefix(value.kind() == Kind::kString ? PrefixClass::kString : PrefixClass::kJson,
-                __builtin_bswap64(bytes) >> 3 | taken, taken == text.size());
+                bytes | taken, taken == text.size());
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/common/status_macros.h"
+#include "engine/group/bundle.h"
 #include "engine/group/jobs.h"
 #include "engine/group/load_job.h"
 #include "engine/group/records.h"
@@ -23,7 +24,11 @@ class GroupSaver {
 
   GroupSaver(const Plan& plan, Write write) : plan_(plan), write_(write), writer_(plan) {}
 
-  absl::Status Save(const Backlog::Contents& contents) {
+  absl::Status Save(const Backlog::Contents& contents, const Tables& bundles) {
+    for (const std::shared_ptr<Table>& bundle : bundles) {
+      WEIR_RETURN_IF_ERROR(
+          ForEachPane(plan_, *bundle, [&](const Table& pane) { return Save(pane); }));
+    }
     for (const std::shared_ptr<Table>& table : contents.tables) WEIR_RETURN_IF_ERROR(Save(*table));
     for (const SpilledTable& table : contents.spilled) WEIR_RETURN_IF_ERROR(Save(table));
     for (SpilledQueue queue = contents.queued; !queue.empty();) {
@@ -124,7 +129,7 @@ absl::Status SaveGroups(Machine& machine, absl::FunctionRef<absl::Status(std::st
   const Holdings open = machine.Share();
   contents.tables.insert(contents.tables.end(), open.tables.begin(), open.tables.end());
   WEIR_RETURN_IF_ERROR(contents.queued.Add(open.runs));
-  return GroupSaver(*machine.plan, write).Save(contents);
+  return GroupSaver(*machine.plan, write).Save(contents, open.bundles);
 }
 
 absl::Status RestoreGroups(Machine& machine, std::string_view chunk) {

@@ -131,10 +131,10 @@ void Selector::ReadTimes(Millis now) {
     if (times[row] == TimeReader::kNoTime) {
       Reject(row, Reason::kTime, Concat(plan_.spec.time, ": ", time_reader_->Explain(stamps[row])));
     } else if (times[row] > limit) {
-      Reject(
-          row, Reason::kFuture,
-          Concat(plan_.spec.time, ": ", plan_.grid.Format(times[row]), " is more than --max-ahead ",
-                 absl::FormatDuration(plan_.spec.max_ahead), " ahead of the clock"));
+      Reject(row, Reason::kFuture,
+             Concat(plan_.spec.time, ": ", plan_.grid.Format(times[row]).view(),
+                    " is more than --max-ahead ", absl::FormatDuration(plan_.spec.max_ahead),
+                    " ahead of the clock"));
     }
   }
   DropRejected();

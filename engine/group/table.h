@@ -30,7 +30,7 @@ struct Table {
   Table(Id table_id, int owner, std::atomic<int64_t>* meter)
       : id(table_id), worker(owner), arena(meter) {}
 
-  size_t bytes() const { return kOwnBytes + arena.bytes(); }
+  size_t bytes() const { return kOwnBytes + arena.bytes() + borrowed_bytes; }
 
   const Id id;
   const int worker;
@@ -39,6 +39,8 @@ struct Table {
   /// See pane_tree.h: the tables that it stands for, and the size of their block.
   std::vector<std::shared_ptr<Table>> parts;
   int64_t panes = 0;
+  /// About how much of another table's memory its states refer to.
+  size_t borrowed_bytes = 0;
   Arena arena;
   KeyTable groups;
 };

@@ -8,6 +8,7 @@ namespace weir {
 namespace {
 
 constexpr size_t kSmallTableGroups = 4096;
+constexpr size_t kFewGroupsInPane = 16;
 // A merge reads from every run, and a key that is spilled often is in many.
 constexpr size_t kRunsToCompact = 48;
 
@@ -32,12 +33,26 @@ Table& TableStore::ForEvents(Table::Id id) {
   return table;
 }
 
+Table* TableStore::Bundle() {
+  bundles_ = bundles_ || (tables_.size() >= spill_.budget.tables_before_bundle &&
+                          groups() < kFewGroupsInPane * tables_.size());
+  if (bundles_ && bundle_ == nullptr)
+    bundle_ = std::make_shared<Table>(Table::Id{}, worker_, &bytes_);
+  return bundle_.get();
+}
+
 void TableStore::DropIfEmpty(Table::Id id) {
   const auto found = tables_.find({id, false});
   if (found == tables_.end() || found->second->groups.size() > 0) return;
   if (newest_ == found->second.get()) newest_ = nullptr;
   tables_.erase(found);
   ++version_;
+}
+
+absl::Status TableStore::Keep(absl::StatusOr<std::shared_ptr<const Run>> run) {
+  if (!run.ok()) return run.status();
+  if ((*run)->size() > 0) runs_.push_back(*std::move(run));
+  return absl::OkStatus();
 }
 
 absl::Status TableStore::TrySpill() {
@@ -49,7 +64,9 @@ absl::Status TableStore::TrySpill() {
     full_at_ = spill_.files.bytes();
     return absl::OkStatus();
   }
-  WEIR_ASSIGN_OR_RETURN(runs_.emplace_back(), std::move(run));
+  WEIR_RETURN_IF_ERROR(Keep(std::move(run)));
+  if (bundle_ != nullptr)
+    WEIR_RETURN_IF_ERROR(Keep(spill_.WriteBundle(*std::exchange(bundle_, nullptr))));
   if (newest_ != nullptr) newest_groups_ = std::exchange(newest_, nullptr)->groups.size();
   tables_.clear();
   groups_.store(0, std::memory_order_relaxed);
@@ -86,6 +103,11 @@ Holdings TableStore::TakeClosed(WindowIndex first_open) {
   }
   Holdings closed{.runs = std::exchange(runs_, {})};
   uint64_t open_groups = groups();
+  if (bundle_ != nullptr) {
+    open_groups -= bundle_->groups.size();
+    bundle_->arena.SetMeter(&spill_.closed_bytes);
+    closed.bundles.push_back(std::move(bundle_));
+  }
   auto each = tables_.begin();
   for (; each != tables_.end() && each->second->id.epoch < first_open; ++each) {
     open_groups -= each->second->groups.size();
@@ -102,6 +124,7 @@ Holdings TableStore::TakeClosed(WindowIndex first_open) {
 
 Holdings TableStore::Share() const {
   Holdings all{.runs = runs_};
+  if (bundle_ != nullptr) all.bundles.push_back(bundle_);
   all.tables.reserve(tables_.size());
   for (const auto& [name, table] : tables_) all.tables.push_back(table);
   return all;

@@ -16,6 +16,7 @@ namespace weir {
 /// Groups in memory, and runs of spilled tables.
 struct Holdings {
   Tables tables;
+  Tables bundles;
   Runs runs;
 };
 
@@ -27,6 +28,8 @@ class TableStore {
   /// The table for events, or the one for saved groups. It is valid while version() stands.
   Table& ForEvents(Table::Id id);
   Table& ForLoading(Table::Id id) { return Find({id, true}); }
+  /// Where events go instead, once there are very many panes of few groups; else null.
+  Table* Bundle();
   uint64_t version() const { return version_; }
 
   void CountGroups(size_t added) { groups_.store(groups() + added, std::memory_order_relaxed); }
@@ -54,6 +57,7 @@ class TableStore {
 
   Table& Find(const Name& name);
   size_t held() const { return bytes() + tables_.size() * Table::kOwnBytes; }
+  absl::Status Keep(absl::StatusOr<std::shared_ptr<const Run>> run);
   absl::Status TrySpill();
   absl::Status CompactRuns();
 
@@ -62,6 +66,8 @@ class TableStore {
   std::atomic<int64_t> bytes_ = 0;
   std::atomic<uint64_t> groups_ = 0;
   std::map<Name, std::shared_ptr<Table>> tables_;
+  bool bundles_ = false;
+  std::shared_ptr<Table> bundle_;
   Runs runs_;
   uint64_t version_ = 0;
   const Table* newest_ = nullptr;

@@ -1,5 +1,9 @@
 #include "engine/group/window_grid.h"
 
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <chrono>
 #include <numeric>
 
 #include "aggregators/json_text.h"
@@ -108,10 +112,41 @@ bool WindowGrid::IsNear(int64_t index, int64_t step) const {
   return index >= -most && index <= most;
 }
 
-std::string WindowGrid::Format(Millis time) const {
-  return absl::FormatTime(
-      zone_ == absl::UTCTimeZone() ? "%E4Y-%m-%dT%H:%M:%E*SZ" : "%E4Y-%m-%dT%H:%M:%E*S%Ez",
-      absl::FromUnixMillis(time), zone_);
+// absl::FormatTime() takes longer than all else that a small window needs.
+EdgeText WindowGrid::Format(Millis time) const {
+  namespace chrono = std::chrono;
+  const bool utc = zone_ == absl::UTCTimeZone();
+  const chrono::seconds offset(utc ? 0 : zone_.At(absl::FromUnixMillis(time)).offset);
+  const chrono::sys_time<chrono::milliseconds> local(chrono::milliseconds(time) + offset);
+  const chrono::sys_days day = chrono::floor<chrono::days>(local);
+  const chrono::year_month_day date(day);
+  const chrono::hh_mm_ss clock(local - day);
+  EdgeText text;
+  char* to = text.characters.data();
+  const auto two_digits = [&](char before, int64_t number) {
+    *to++ = before;
+    *to++ = static_cast<char>('0' + number / 10);
+    *to++ = static_cast<char>('0' + number % 10);
+  };
+  to = fmt::format_to(to, FMT_COMPILE("{:04}"), static_cast<int>(date.year()));
+  two_digits('-', static_cast<unsigned>(date.month()));
+  two_digits('-', static_cast<unsigned>(date.day()));
+  two_digits('T', clock.hours().count());
+  two_digits(':', clock.minutes().count());
+  two_digits(':', clock.seconds().count());
+  if (clock.subseconds().count() != 0) {
+    to = fmt::format_to(to, FMT_COMPILE(".{:03}"), clock.subseconds().count());
+    while (to[-1] == '0') --to;
+  }
+  if (utc) {
+    *to++ = 'Z';
+  } else {
+    const int64_t minutes = offset.count() / 60;
+    two_digits(minutes < 0 ? '-' : '+', std::abs(minutes) / 60);
+    two_digits(':', std::abs(minutes) % 60);
+  }
+  text.size = static_cast<uint8_t>(to - text.characters.data());
+  return text;
 }
 
 }  // namespace weir

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
-#include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -30,6 +31,14 @@ inline absl::Time TimeOfEdge(Millis edge) {
 inline Millis EdgeAt(absl::Time time) {
   return std::clamp(absl::ToUnixMillis(time), kDistantPast, kDistantFuture);
 }
+
+/// A window's start or end as text.
+struct EdgeText {
+  std::string_view view() const { return {characters.data(), size}; }
+
+  std::array<char, 31> characters;
+  uint8_t size = 0;
+};
 
 /// Where windows start and end. Events are folded into panes, the longest stretches that no
 /// window's edge cuts, so each is folded once however windows overlap. A tumbling window is one
@@ -78,7 +87,7 @@ class WindowGrid {
   bool IsNearPane(PaneIndex pane) const { return IsNear(pane, pane_); }
 
   /// RFC 3339, with the zone's offset.
-  std::string Format(Millis time) const;
+  EdgeText Format(Millis time) const;
 
  private:
   enum class Unit : uint8_t { kAllTime, kMilliseconds, kDays, kMonths };

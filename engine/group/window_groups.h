@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "engine/group/spill/spilled_table.h"
 #include "engine/group/table.h"
 #include "weir/aggregator.h"
@@ -35,9 +36,12 @@ struct WindowLabel {
   bool further = false;
   /// It is reported even if it has no rows.
   bool filled = false;
-  std::string start_text;
-  std::string end_text;
+  EdgeText start_text;
+  EdgeText end_text;
 };
+
+/// As many as one task should take.
+inline constexpr size_t kGroupsInRun = 16384;
 
 /// One window on its way out; or, of one that is too large for memory, some consecutive rows.
 struct WindowGroups : WindowLabel {
@@ -46,14 +50,18 @@ struct WindowGroups : WindowLabel {
   bool has_first_row = true;
   bool has_last_row = true;
 
-  /// Its rows in order, in runs of a size that one task should take. None is empty.
-  std::vector<std::span<GroupRef>> runs;
+  /// Its rows in order, in runs of about kGroupsInRun or fewer. None is empty.
+  absl::InlinedVector<std::span<GroupRef>, 1> runs;
   /// About how much state a row has.
   size_t row_bytes = 0;
   /// What `runs` and merged states need. Each arena is for one task.
   std::vector<std::unique_ptr<Arena>> arenas;
 
   Arena& NewArena() { return *arenas.emplace_back(std::make_unique<Arena>()); }
+  void DropEmptyRuns() {
+    runs.erase(std::remove_if(runs.begin(), runs.end(), [](auto run) { return run.empty(); }),
+               runs.end());
+  }
 };
 
 }  // namespace weir

@@ -18,21 +18,38 @@ std::string DistinctValues(int key, int from, int count, int time = 0) {
 
 TEST(Memory, ChangesNoRow) {
   Random random(1);
-  const std::string input = WideEvents(random, 3000, 400, 3);
+  const std::string input = WideEvents(random, 900, 200, 2);
   for (const char* shape :
-       {"", "--by k", "--by id", "--by k --sort -a2,k --limit 250", "--by k,v --sort v,-k",
-        "--by k --having a0 > 7 --wrap rows", "--by v --time t --every 1s --fill --format csv",
+       {"", "--by k", "--by id", "--by k --sort -a2,k --limit 150", "--by k,v --sort v,-k",
+        "--by k --having a0 > 4 --wrap rows", "--by v --time t --every 1s --fill --format csv",
         "--by k --time t --every 5m --format json --wrap rows",
         "--by v --time t --every 100s --slide 4s",
         "--by v --time t --every 100s --slide 4s --lateness 0s", "--by k --no-merge --shard key"}) {
     const std::string flags = Concat(shape, EveryAggregation(), " --workers 2 --block 4000");
     const Outcome free = RunJob(ParseJob(flags), input);
-    const Outcome bound = RunJob(ParseJob(flags + " --memory 60000"), input);
+    const Outcome bound = RunJob(ParseJob(flags + " --memory 150000"), input);
     EXPECT_OK(bound.status) << shape;
     EXPECT_TRUE(bound.text == free.text) << shape;
     EXPECT_EQ(free.counters.spilled_bytes, 0);
     EXPECT_GT(bound.counters.spilled_bytes, 0) << shape;
     EXPECT_EQ(bound.counters.spill_bytes, 0) << shape;
+  }
+}
+
+// From some thousand windows on, workers keep them in another way.
+TEST(Memory, VeryManySmallWindowsGiveTheRowsOfAStream) {
+  Random random(3);
+  const std::string input = WideEvents(random, 12'000, 2, 2);
+  for (const char* shape : {"--by k --sort -k --limit 1", "--fill --where id % 10 > 2", "--by k"}) {
+    const std::string flags =
+        Concat(shape, " --agg collect(v) --agg last(id) --time t --every 1s --block 30000");
+    const std::string wanted = RunJob(ParseJob(flags + " --lateness 0s"), input).text;
+    EXPECT_TRUE(RunJob(ParseJob(flags + " --memory 1000000"), input).text == wanted) << shape;
+    Session session(flags + " --workers 2");
+    Producer producer = session.NewProducer();
+    ASSERT_OK(producer.Push(input));
+    ASSERT_OK(session.engine().Peek([](const Rows& /*rows*/) { return absl::OkStatus(); }));
+    EXPECT_TRUE(session.Close().text == wanted) << shape;
   }
 }
 

@@ -23,6 +23,10 @@ Budget::Budget(const Plan& plan, const EngineOptions& options, int threads)
     : stream(options.stream.value_or(plan.closing != Closing::kNothing)) {
   const size_t memory = MemoryBytes(plan, options);
   worker_bytes = memory / 2 / static_cast<size_t>(options.workers);
+  if (plan.events.time && plan.closing == Closing::kNothing && !plan.grid.overlapping() &&
+      !stream && options.merge && options.output.format != OutputFormat::kPartials) {
+    tables_before_bundle = std::clamp<size_t>(worker_bytes / 4096, 2, 2048);
+  }
   range_bytes =
       std::clamp(memory / 4 / static_cast<size_t>(threads), kLeastRangeBytes, kMostRangeBytes);
   backlog_bytes = memory / 8;

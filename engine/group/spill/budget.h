@@ -17,6 +17,8 @@ struct Budget {
   bool stream;
   /// For each worker's tables.
   size_t worker_bytes;
+  /// How many tables of few groups a worker makes before it starts a bundle: see bundle.h.
+  size_t tables_before_bundle = SIZE_MAX;
   /// For each thread's part of a merge.
   size_t range_bytes;
   size_t backlog_bytes;

@@ -5,6 +5,7 @@
 
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "engine/group/bundle.h"
 
 namespace weir {
 namespace {
@@ -40,6 +41,14 @@ absl::StatusOr<std::shared_ptr<const Run>> Spill::Write(Tables tables, From from
   WEIR_ASSIGN_OR_RETURN(std::shared_ptr<const Run> run, out.Finish());
   WEIR_RETURN_IF_ERROR(large_groups.Note(run, writer.large_records()));
   return run;
+}
+
+absl::StatusOr<std::shared_ptr<const Run>> Spill::WriteBundle(const Table& bundle) {
+  RunWriter out(files, budget.spill_bytes);
+  SpilledTableWriter writer(plan, out);
+  WEIR_RETURN_IF_ERROR(
+      ForEachPane(plan, bundle, [&](const Table& pane) { return writer.Write(pane); }));
+  return out.Finish();
 }
 
 absl::StatusOr<std::shared_ptr<const Run>> Spill::Compact(const Runs& runs) {

@@ -34,6 +34,7 @@ class Spill {
   };
   /// Writes tables as one run, and leaves them as they are.
   absl::StatusOr<std::shared_ptr<const Run>> Write(Tables tables, From from);
+  absl::StatusOr<std::shared_ptr<const Run>> WriteBundle(const Table& bundle);
 
   /// One run of a worker's that holds what these do, with each key of a table once.
   absl::StatusOr<std::shared_ptr<const Run>> Compact(const Runs& runs);
