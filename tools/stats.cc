@@ -33,11 +33,11 @@ std::string StatsJson(const Counters& counters, absl::Duration elapsed) {
   // Nothing is resumed where there is no checkpoint.
   return absl::StrFormat(
       R"({"events":%d,"grouped":%d,"filtered":%d,"rejected":%d,"resumed":0,"rows":%d,"bytes":%d,)"
-      R"("seconds":%.6f,"workers":[%s],"rejected_by_reason":{%s},"stage_seconds":%s})"
+      R"("seconds":%.6f,"workers":[%s],"rejected_by_reason":{%s},"spilled_bytes":%d,)" R"("stage_seconds":%s})"
       "\n",
       counters.events, counters.grouped, counters.filtered, counters.rejected, counters.rows,
       counters.bytes, absl::ToDoubleSeconds(elapsed), absl::StrJoin(workers, ","),
-      absl::StrJoin(reasons, ","), StagesJson(counters.seconds));
+      absl::StrJoin(reasons, ","), counters.spilled_bytes, StagesJson(counters.seconds));
 }
 
 }  // namespace weir::cli

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the peers if they are missing, then runs the race (`bench/race/run.sh --help`) or the
-# table of every feature (`bench/race/run.sh table --help`).
+# Installs the peers if they are missing, then runs the race (`bench/race/run.sh --help`), the
+# table of every feature (`run.sh table --help`) or the memory limit (`run.sh memory --help`).
 # DuckDB, Polars and Miller come from conda-forge, and ClickHouse as its makers' npm package chdb.
 set -euo pipefail
 
@@ -12,8 +12,8 @@ mkdir -p "$PEERS/chdb"
   (cd "$PEERS/chdb" && npm init -y >/dev/null && npm install --silent chdb@3.4.0)
 [ -x "$PEERS/env/bin/mlr" ] || micromamba install -y -q -p "$PEERS/env" -c conda-forge miller
 script=race.py
-if [ "${1:-}" = table ]; then
-  script=table.py
+if [[ ${1:-} == @(table|memory) ]]; then
+  script=$1.py
   shift
 fi
 PATH="$PATH:$PEERS/env/bin" exec "$PEERS/env/bin/python3" -B "$(dirname "$0")/$script" "$@"

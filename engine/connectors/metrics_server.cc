@@ -70,6 +70,7 @@ void AddState(const Counters& counters, Exposition& out) {
   out.Add("weir_open_groups", "Groups in open windows, once for each worker that has them.",
           counters.open_groups);
   out.Add("weir_state_bytes", "Memory of the open groups.", counters.state_bytes);
+  out.Add("weir_spill_bytes", "State that is on disk.", counters.spill_bytes);
   out.Add("process_resident_memory_bytes", "Resident memory.", ResidentBytes());
   if (counters.watermark) {
     out.Add("weir_watermark_lag_seconds", "How far the watermark is behind the clock.",

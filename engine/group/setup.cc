@@ -55,6 +55,14 @@ absl::Status CheckSaving(const Plan& plan, const EngineOptions& options, bool pa
   return absl::OkStatus();
 }
 
+// Now, and not hours into the run.
+absl::Status CheckSpillDirectory(const EngineOptions& options) {
+  if (options.spill_directory.empty()) return absl::OkStatus();
+  const std::shared_ptr<Disk> disk = options.disk != nullptr ? options.disk : SystemDisk();
+  const absl::Status status = disk->OpenTemporary(options.spill_directory).status();
+  return status.ok() ? status : UsageError(status.message());
+}
+
 // A block takes a cell in each column for each event, however few fields the events have.
 size_t FittingBlockBytes(const Plan& plan, size_t wanted) {
   const size_t columns = plan.events.column_count;
@@ -74,6 +82,7 @@ absl::StatusOr<Setup> SetUp(const GroupSpec& spec, const EngineOptions& options,
   WEIR_RETURN_IF_ERROR(Blame(CheckWrap(*plan, options.output), "wrap"));
   WEIR_RETURN_IF_ERROR(
       CheckSaving(*plan, options, writes_partials || reads == Plan::Reads::kPartials));
+  WEIR_RETURN_IF_ERROR(Blame(CheckSpillDirectory(options), "spill-dir"));
   Setup setup{std::move(plan), options};
   if (options.workers == 0) setup.options.workers = std::min(AvailableCpus(), kMaxWorkers);
   setup.options.block_bytes = FittingBlockBytes(*setup.plan, options.block_bytes);

@@ -154,7 +154,7 @@ TEST(Memory, AFullSpillFailsAFiniteRunAndMakesAStreamRefuseNewKeys) {
 TEST(Memory, ADirectoryThatCannotBeWrittenIsNamed) {
   Job job = ParseJob("--by k --memory 1");
   job.options.spill_directory = "/no/such/directory";
-  EXPECT_TRUE(Mentions(RunJob(job, "{\"k\":1}\n").Messages(), "/no/such/directory"));
+  EXPECT_TRUE(Mentions(StartStatus(job).ToString(), "/no/such/directory"));
 }
 
 struct Unsaved {
