@@ -1,5 +1,6 @@
 #include "tools/error_port.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_join.h"
@@ -22,13 +23,18 @@ absl::Status ErrorPort::Open(const std::string& path, bool stream) {
                     OutputFile::Readers::kOwnerOnly);
 }
 
+void ErrorPort::Resume(const Counters& counters) {
+  std::copy(counters.rejected_by_reason.begin(), counters.rejected_by_reason.end(),
+            counts_.begin());
+}
+
 absl::Status ErrorPort::Write(std::span<const Reject> rejects) {
   std::string lines;
   for (const Reject& reject : rejects) {
     counts_[static_cast<size_t>(reject.reason)].fetch_add(1, std::memory_order_relaxed);
     if (file_.is_open()) {
       lines += reject.ToJson();
-    } else if (shown_++ < kShownRejects) {
+    } else if (path_.empty() && shown_++ < kShownRejects) {
       lines += reject.ToJson(kShownEventBytes);
     }
   }
@@ -47,7 +53,7 @@ void ErrorPort::ReportCounts() {
   }
   if (std::exchange(reported_, total) == total) return;
   Say(Concat(total, total == 1 ? " event" : " events", " rejected (", absl::StrJoin(reasons, ", "),
-             "); ", file_.is_open() ? "see " + path_ : "--errors FILE keeps them all"));
+             "); ", !path_.empty() ? "see " + path_ : "--errors FILE keeps them all"));
 }
 
 uint64_t ErrorPort::rejected() const {
@@ -57,7 +63,7 @@ uint64_t ErrorPort::rejected() const {
 }
 
 int ErrorPort::ExitStatus(uint64_t events) const {
-  return RejectedAll(events) || (rejected() > 0 && !file_.is_open()) ? kExitRejects : kExitOk;
+  return RejectedAll(events) || (rejected() > 0 && path_.empty()) ? kExitRejects : kExitOk;
 }
 
 }  // namespace weir::cli

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "tools/output_file.h"
+#include "weir/counters.h"
 #include "weir/ports.h"
 
 namespace weir::cli {
@@ -17,6 +18,10 @@ class ErrorPort {
  public:
   /// `path` is --errors, or empty. A stream appends to it.
   absl::Status Open(const std::string& path, bool stream);
+  /// In place of Open(), where another writes the file.
+  void OnlyCount(const std::string& path) { path_ = path; }
+  /// Counts the rejects of earlier runs too.
+  void Resume(const Counters& counters);
 
   /// For one thread at a time.
   absl::Status Write(std::span<const Reject> rejects);

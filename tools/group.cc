@@ -45,6 +45,7 @@ Command GroupCommand() {
   command.Add(JobFlags(job->config));
   command.Add(OutputFlags(job->paths));
   command.Add(LiveFlags(*job));
+  command.Add(CheckpointFlags(*job));
   return command;
 }
 

@@ -70,4 +70,19 @@ Flags LiveFlags(Job& job) {
   return flags;
 }
 
+Flags CheckpointFlags(Job& job) {
+  const auto directory = [&job](std::string_view text) {
+    return text.empty() ? UsageError("it needs a directory") : Into(job.checkpoint)(text);
+  };
+  const auto every = [&job](std::string_view text) {
+    if (job.checkpoint.empty()) return UsageError("it needs --checkpoint");
+    return Into(job.checkpoint_every, ParseDuration)(text);
+  };
+  return {
+      {"Restarts", "--checkpoint", "DIR", "Save the job there, and go on from there after a crash",
+       directory},
+      {"Restarts", "--checkpoint-every", "D", "Time between checkpoints (default: 10s)", every},
+  };
+}
+
 }  // namespace weir::cli

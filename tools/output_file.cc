@@ -129,6 +129,12 @@ bool IsTerminal(const std::string& path) {
   return standard && isatty(*standard) != 0;
 }
 
+std::string RegularTarget(const std::string& path) {
+  const std::optional<struct stat> info = Look(path);
+  if (path.empty() || path == "-" || StandardDescriptor(path)) return "";
+  return info && !S_ISREG(info->st_mode) ? "" : Resolved(path).string();
+}
+
 absl::Status RefuseOverlap(std::span<const NamedOutput> outputs,
                            std::span<const InputFile> inputs) {
   for (size_t i = 0; i < outputs.size(); ++i) {

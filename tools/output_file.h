@@ -62,6 +62,10 @@ class OutputFile {
 /// Whether OutputFile would write `path` to a terminal, without opening it.
 bool IsTerminal(const std::string& path);
 
+/// The regular file that writing to `path` would change, past any links. Empty if there is no
+/// path, or OutputFile would simply write to it.
+std::string RegularTarget(const std::string& path);
+
 struct NamedOutput {
   std::string flag;
   /// Empty if the flag was not given.

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -54,16 +55,13 @@ class JobRun {
     if (is_endless()) AllowMostDescriptors();
     WEIR_RETURN_IF_ERROR(FindFiles());
     WEIR_RETURN_IF_ERROR(StartEngine());
-    WEIR_ASSIGN_OR_RETURN(
-        FileReader reader,
-        FileReader::Open(*engine_, inputs_, {job_.config.input, is_stream(), job_.follow}));
     absl::Status status = OpenOutputs();
     if (status.ok()) status = StartServers();
     if (!status.ok()) {
       engine_->Cancel();
       return status;
     }
-    return Report(Feed(reader));
+    return Report(Feed());
   }
 
  private:
@@ -102,9 +100,40 @@ class JobRun {
         .rows = [this](const Rows& rows) { return WriteRows(rows.text); },
         .rejects = [this](std::span<const Reject> rejects) { return errors_.Write(rejects); },
         .warning = [](std::string_view text) { Say(Concat("warning: ", text)); }};
+    job_.config.options.stream = is_stream();
+    job_.listen.records = job_.config.input.records;
+    const ReadOptions reading = {job_.config.input, is_stream(), job_.follow};
+    if (!job_.checkpoint.empty()) return OpenCheckpoint(std::move(ports), reading);
     auto engine = Engine::Start(spec_, std::move(ports), job_.config.options);
     if (!engine.ok()) return job_.config.Locate(engine.status());
-    engine_ = *std::move(engine);
+    plain_engine_ = *std::move(engine);
+    engine_ = plain_engine_.get();
+    WEIR_ASSIGN_OR_RETURN(reader_, FileReader::Open(*engine_, inputs_, reading));
+    return absl::OkStatus();
+  }
+
+  absl::Status OpenCheckpoint(Ports ports, const ReadOptions& reading) {
+    restart_ = {.directory = job_.checkpoint,
+                .every = job_.checkpoint_every,
+                .inputs = inputs_,
+                .reading = reading,
+                .journal_name = job_.listen.address,
+                .output = RegularTarget(job_.paths.output),
+                .errors = RegularTarget(job_.paths.errors),
+                .stream = is_stream()};
+    if (!restart_.output.empty()) ports.rows = nullptr;
+    auto run = RestartableRun::Open(spec_, std::move(ports), job_.config.options, restart_);
+    if (absl::IsDataLoss(run.status()) || absl::IsFailedPrecondition(run.status())) {
+      return UsageError(run.status().message());
+    }
+    if (!run.ok()) return job_.config.Locate(run.status());
+    run_ = *std::move(run);
+    engine_ = &run_->engine();
+    job_.listen.journal = run_->journal();
+    errors_.Resume(engine_->counters());
+    if (run_->was_finished()) {
+      Say(Concat("the job has finished; to run it again, remove ", job_.checkpoint));
+    }
     return absl::OkStatus();
   }
 
@@ -112,9 +141,15 @@ class JobRun {
   absl::Status OpenOutputs() {
     using Mode = OutputFile::Mode;
     Watcher::ReleaseSignals();  // Opening a FIFO waits for its reader.
-    WEIR_RETURN_IF_ERROR(errors_.Open(job_.paths.errors, is_stream()));
-    WEIR_RETURN_IF_ERROR(
-        output_.Open(job_.paths.output, is_stream() ? Mode::kAppend : Mode::kReplace));
+    if (restart_.errors.empty()) {
+      WEIR_RETURN_IF_ERROR(errors_.Open(job_.paths.errors, is_stream()));
+    } else {
+      errors_.OnlyCount(job_.paths.errors);
+    }
+    if (restart_.output.empty()) {
+      WEIR_RETURN_IF_ERROR(
+          output_.Open(job_.paths.output, is_stream() ? Mode::kAppend : Mode::kReplace));
+    }
     if (!output_.first_line().empty() && format() == OutputFormat::kJson) {
       return UsageError("a stream appends to ", job_.paths.output,
                         ", and a JSON array cannot follow what it holds; use --format ndjson");
@@ -130,9 +165,12 @@ class JobRun {
                             Named("--metrics", MetricsServer::Start(*engine_, job_.metrics)));
       Say(Concat("metrics on ", metrics_->url(), "/metrics"));
     }
+    if (run_ != nullptr) {
+      feeding_ = true;
+      WEIR_RETURN_IF_ERROR(run_->Begin());
+    }
     if (!listens()) return absl::OkStatus();
     // Last, so that nothing can fail the start once requests are being acknowledged.
-    job_.listen.records = job_.config.input.records;
     WEIR_ASSIGN_OR_RETURN(listener_, Named("--listen", HttpListener::Start(*engine_, job_.listen)));
     if (metrics_ != nullptr) metrics_->CountAnswersOf(*listener_);
     Say(Concat("listening on ", listener_->url()));
@@ -154,21 +192,25 @@ class JobRun {
     return output_.Write(text);
   }
 
-  absl::Status Feed(FileReader& reader) {
+  absl::Status Feed() {
     feeding_ = true;
     Watcher::Callbacks callbacks = {.before_exit = [this] { DiscardOutputs(); },
                                     .tick = [this] { Tick(); }};
-    if (is_live()) callbacks.interrupt = [this] { stop_.Raise(); };
+    if (is_live() || run_ != nullptr) callbacks.interrupt = [this] { stop_.Raise(); };
     absl::Status status;
     {
       const Watcher watcher(std::move(callbacks));
-      status = reader.Run(stop_);
+      status = run_ != nullptr ? run_->Read(stop_) : reader_->Run(stop_);
       if (listens()) {
         stop_.Wait();
         listener_->Stop();
       }
       reading_ = false;
-      if (status.ok() || is_stream()) {
+      if (run_ != nullptr) {
+        const bool whole = status.ok() && !stop_.raised();
+        if (!whole && !is_live()) ending_signal_ = watcher.signal();
+        status.Update(whole ? run_->Finish() : run_->Suspend());
+      } else if (status.ok() || is_stream()) {
         // What a stream has read cannot be read again, so its rows leave even after a failure.
         status.Update(engine_->Close(stop_.raised() ? Engine::Ending::kInterrupted
                                                     : Engine::Ending::kComplete));
@@ -224,13 +266,17 @@ class JobRun {
       status.Update(written.ok() ? stats_.Commit() : written);
     }
     if (!status.ok()) return status;
-    return errors_.ExitStatus(counters.events);
+    return ending_signal_ != 0 ? 128 + ending_signal_ : errors_.ExitStatus(counters.events);
   }
 
   Job job_;
   GroupSpec& spec_;
   const absl::Time start_ = absl::Now();
   std::vector<InputFile> inputs_;
+  /// With --checkpoint. The files that it names are written by `run_`.
+  RestartOptions restart_;
+  /// That suspended a run on regular files.
+  int ending_signal_ = 0;
   OutputFile output_;
   OutputFile stats_;
   ErrorPort errors_;
@@ -246,7 +292,11 @@ class JobRun {
   absl::Status output_failure_;
 
   // Each of these uses what is declared before it.
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<RestartableRun> run_;
+  /// Without --checkpoint, in place of `run_`.
+  std::unique_ptr<Engine> plain_engine_;
+  std::optional<FileReader> reader_;
+  Engine* engine_ = nullptr;
   std::unique_ptr<HttpListener> listener_;
   std::unique_ptr<MetricsServer> metrics_;
 };

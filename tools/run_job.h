@@ -8,6 +8,7 @@
 #include "weir/config.h"
 #include "weir/files.h"
 #include "weir/http.h"
+#include "weir/restartable.h"
 
 namespace weir::cli {
 
@@ -21,6 +22,9 @@ struct Job {
   /// The address of --metrics, or empty.
   std::string metrics;
   OutputPaths paths;
+  /// The directory of --checkpoint, or empty.
+  std::string checkpoint;
+  absl::Duration checkpoint_every = RestartOptions().every;
 };
 
 /// The format of rows that go to `path`, where --format does not say.

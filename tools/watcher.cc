@@ -60,6 +60,7 @@ void Watcher::Watch() {
       _exit(128 + static_cast<int>(signal.ssi_signo));
     } else if (first == absl::InfiniteFuture()) {
       first = absl::Now();
+      signal_ = static_cast<int>(signal.ssi_signo);
       callbacks_.interrupt();
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <thread>
 
@@ -33,10 +34,14 @@ class Watcher {
   Watcher& operator=(const Watcher&) = delete;
   ~Watcher();
 
+  /// The signal that called `interrupt`, or 0.
+  int signal() const { return signal_; }
+
  private:
   void Watch();
 
   Callbacks callbacks_;
+  std::atomic<int> signal_ = 0;
   StopFlag done_;
   std::thread thread_;
 };

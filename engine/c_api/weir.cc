@@ -4,17 +4,23 @@
 #include <cstring>
 #include <exception>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "weir/checkpoint.h"
 #include "weir/config.h"
 #include "weir/engine.h"
 
 struct weir_engine {  // NOLINT(readability-identifier-naming)
   std::unique_ptr<weir::Engine> engine;
   weir::InputSpec input;
+  std::optional<weir::CheckpointDirectory> directory;
+  std::optional<weir::Cut> restored;
+  std::mutex saving;
 };
 
 struct weir_producer {  // NOLINT(readability-identifier-naming)
@@ -108,19 +114,88 @@ absl::Status PushAs(unsigned flags, Producer& producer, std::string_view bytes, 
   }
 }
 
+// Without a directory, it takes no checkpoints.
+absl::Status StartHandle(const char* spec, const weir_ports* ports, const char* directory,
+                         weir_engine** engine) {
+  if (spec == nullptr || ports == nullptr) return UsageError("a spec and ports are needed");
+  WEIR_ASSIGN_OR_RETURN(JobConfig config, ParseJobConfig(spec, "spec"));
+  auto handle = std::make_unique<weir_engine>();
+  std::optional<Checkpoint> saved;
+  if (directory != nullptr) {
+    WEIR_ASSIGN_OR_RETURN(handle->directory, CheckpointDirectory::Open(directory));
+    WEIR_ASSIGN_OR_RETURN(saved, handle->directory->Load());
+    config.options.wait_for_sync = true;
+  }
+  auto started = saved ? saved->Restore(config.spec, PortsFor(*ports), config.options)
+                       : Engine::Start(config.spec, PortsFor(*ports), config.options);
+  if (!started.ok()) return config.Locate(started.status());
+  handle->engine = *std::move(started);
+  if (const absl::Status fit = Checkpoint::Supports(*handle->engine); directory && !fit.ok()) {
+    handle->engine->Cancel();
+    return fit;
+  }
+  handle->input = config.input;
+  if (saved) handle->restored = saved->cut();
+  *engine = handle.release();
+  return absl::OkStatus();
+}
+
+absl::Status OpenHandle(weir_engine& engine, ProducerOptions options, const char* name,
+                        const char* source, weir_producer** producer) {
+  options.input = engine.input;
+  if (name != nullptr) options.name = name;
+  if (source != nullptr) options.source = source;
+  WEIR_ASSIGN_OR_RETURN(Producer opened, engine.engine->NewProducer(options));
+  *producer = new weir_producer{std::move(opened)};
+  return absl::OkStatus();
+}
+
+absl::Status SaveHandle(weir_engine& engine, const weir_host& host, bool suspend) {
+  if (!engine.directory) return UsageError("only weir_engine_resume() gives it a directory");
+  const auto at_cut = [&host](Cut& cut) {
+    const char* state = "";
+    size_t size = 0;
+    const int answer = host.at_cut == nullptr ? WEIR_OK : host.at_cut(host.context, &state, &size);
+    if (answer == WEIR_OK && size > 0) cut.host.assign(state, size);
+    return StatusOfAnswer(answer, "at_cut");
+  };
+  const std::lock_guard lock(engine.saving);
+  return engine.directory->Save(*engine.engine, {at_cut, suspend}, [&host] {
+    return StatusOfAnswer(host.sync == nullptr ? WEIR_OK : host.sync(host.context), "sync");
+  });
+}
+
 }  // namespace
 }  // namespace weir
 
 weir_status weir_engine_start(const char* spec, const weir_ports* ports, weir_engine** engine,
                               char** error) {
   *engine = nullptr;
-  return weir::Guarded(error, [&]() -> absl::Status {
-    if (spec == nullptr || ports == nullptr) return weir::UsageError("a spec and ports are needed");
-    WEIR_ASSIGN_OR_RETURN(const weir::JobConfig config, weir::ParseJobConfig(spec, "spec"));
-    auto started = weir::Engine::Start(config.spec, weir::PortsFor(*ports), config.options);
-    if (!started.ok()) return config.Locate(started.status());
-    *engine = new weir_engine{*std::move(started), config.input};
-    return absl::OkStatus();
+  return weir::Guarded(error, [&] { return weir::StartHandle(spec, ports, nullptr, engine); });
+}
+
+weir_status weir_engine_resume(const char* spec, const weir_ports* ports, const char* directory,
+                               weir_engine** engine, char** error) {
+  *engine = nullptr;
+  return weir::Guarded(error, [&] {
+    return directory == nullptr ? weir::UsageError("a directory is needed")
+                                : weir::StartHandle(spec, ports, directory, engine);
+  });
+}
+
+int weir_engine_restored(const weir_engine* engine, const char** state, size_t* size,
+                         int* finished) {
+  if (!engine->restored) return 0;
+  *state = engine->restored->host.data();
+  *size = engine->restored->host.size();
+  *finished = engine->restored->finished;
+  return 1;
+}
+
+weir_status weir_engine_save(weir_engine* engine, const weir_host* host, int suspend,
+                             char** error) {
+  return weir::Guarded(error, [&] {
+    return weir::SaveHandle(*engine, host != nullptr ? *host : weir_host{}, suspend != 0);
   });
 }
 
@@ -163,13 +238,23 @@ void weir_engine_free(weir_engine* engine) {
 weir_status weir_producer_open(weir_engine* engine, const char* name, const char* source,
                                weir_producer** producer, char** error) {
   *producer = nullptr;
-  return weir::Guarded(error, [&]() -> absl::Status {
-    weir::ProducerOptions options{.input = engine->input};
-    if (name != nullptr) options.name = name;
-    if (source != nullptr) options.source = source;
-    WEIR_ASSIGN_OR_RETURN(weir::Producer opened, engine->engine->NewProducer(options));
-    *producer = new weir_producer{std::move(opened)};
-    return absl::OkStatus();
+  return weir::Guarded(error,
+                       [&] { return weir::OpenHandle(*engine, {}, name, source, producer); });
+}
+
+weir_status weir_producer_resume(weir_engine* engine, const char* name, const char* source,
+                                 int replays, weir_position* position, weir_producer** producer,
+                                 char** error) {
+  *producer = nullptr;
+  *position = {};
+  return weir::Guarded(error, [&] {
+    if (name == nullptr || *name == 0) return weir::UsageError("a name is needed");
+    if (engine->restored && engine->restored->positions.contains(name)) {
+      const weir::Position& saved = engine->restored->positions.at(name);
+      *position = {saved.offset, saved.lines, saved.token.value_or(0), saved.token.has_value(),
+                   saved.ended};
+    }
+    return weir::OpenHandle(*engine, {.id = name, .replays = replays != 0}, name, source, producer);
   });
 }
 

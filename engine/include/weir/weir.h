@@ -102,6 +102,44 @@ weir_status weir_producer_close(weir_producer* producer, char** error);
 /* Closes it too. */
 void weir_producer_free(weir_producer* producer);
 
+/* Checkpoints: see weir/checkpoint.h. */
+
+typedef struct weir_host {
+  /* The first argument of both callbacks. Each answers WEIR_OK, or the checkpoint fails. */
+  void* context;
+  /* Runs at the cut, as a callback of weir_ports would, and points to bytes to store with it, such
+   * as how long the output is. They stay valid until weir_engine_save() returns. May be null. */
+  int (*at_cut)(void* context, const char** state, size_t* size);
+  /* Makes what left by the ports before the cut durable, while the engine goes on. May be null. */
+  int (*sync)(void* context);
+} weir_host;
+
+/* How much of a producer's input the restored checkpoint holds. All zero if it has none. */
+typedef struct weir_position {
+  uint64_t offset;
+  uint64_t lines;
+  uint64_t token;
+  int has_token;
+  int ended;
+} weir_position;
+
+/* As weir_engine_start(), but holds the checkpoint directory, and goes on from what that has. The
+ * output goes on as it was at the cut. Open the producers, and then call weir_engine_sync(). */
+weir_status weir_engine_resume(const char* spec, const weir_ports* ports, const char* directory,
+                               weir_engine** engine, char** error);
+/* Whether it was restored. If so, the arguments get the host's bytes, which live as long as the
+ * engine, and whether the job had finished. */
+int weir_engine_restored(const weir_engine* engine, const char** state, size_t* size,
+                         int* finished);
+/* As weir_producer_open(), but checkpoints hold its position under `name`, which is not null. With
+ * `replays`, push its bytes again from their start; otherwise, what follows `*position`. */
+weir_status weir_producer_resume(weir_engine* engine, const char* name, const char* source,
+                                 int replays, weir_position* position, weir_producer** producer,
+                                 char** error);
+/* Takes a checkpoint of an engine from weir_engine_resume(). `host` may be null. With `suspend`,
+ * the engine stops at the cut, and does not emit what is open. */
+weir_status weir_engine_save(weir_engine* engine, const weir_host* host, int suspend, char** error);
+
 void weir_message_free(char* message);
 
 /* NOLINTEND(readability-identifier-naming) */
