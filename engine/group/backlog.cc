@@ -82,7 +82,8 @@ void Backlog::HandOverBundled(WindowGroups& window) {
   }
 }
 
-absl::StatusOr<std::vector<WindowGroups>> Backlog::Take(const Release& release) {
+absl::Status Backlog::Take(const Release& release, std::vector<WindowGroups>& wave) {
+  wave.clear();
   if (!bundles_.empty()) {
     // An early release may be only a look.
     bundled_ = std::make_shared<BundledGroups>(spill_->plan, *pool_, std::exchange(bundles_, {}),
@@ -91,8 +92,6 @@ absl::StatusOr<std::vector<WindowGroups>> Backlog::Take(const Release& release) 
   const Budget& budget = spill_->budget;
   const size_t most_bytes = std::min({kMostWaveBytes, budget.output_bytes, budget.range_bytes});
   constexpr Turn kNever{kAfterAllWindows, kAfterAllWindows};
-  std::vector<WindowGroups> wave;
-  if (bundled_ != nullptr) wave.reserve(most_bytes / kWaveBytesOfWindow + 1);
   WindowIndex fill = std::max(progress.next_to_fill, release.fill_from);
   for (size_t bytes = 0; bytes <= most_bytes;) {
     WEIR_RETURN_IF_ERROR(QueueSpilled(release.before));
@@ -123,7 +122,7 @@ absl::StatusOr<std::vector<WindowGroups>> Backlog::Take(const Release& release) 
     progress.closed_before = release.before;
     progress.flushed.erase(progress.flushed.begin(), progress.flushed.lower_bound(release.before));
   }
-  return wave;
+  return absl::OkStatus();
 }
 
 absl::Status Backlog::FinishRelease() {

@@ -45,9 +45,9 @@ class Backlog {
   /// Some of this window's events will never come.
   void MarkEarly(WindowIndex window) { early_.insert(window); }
 
-  /// The next few windows, or none. Only the last may be too large for memory. Call it inside a
-  /// task of the pool.
-  absl::StatusOr<std::vector<WindowGroups>> Take(const Release& release);
+  /// Replaces `wave` by the next few windows, or none. Only the last may be too large for memory.
+  /// Call it inside a task of the pool.
+  absl::Status Take(const Release& release, std::vector<WindowGroups>& wave);
 
   /// After a release's windows have been written: frees what they referred to, and spills the
   /// tables that later windows need if those are over their budget.

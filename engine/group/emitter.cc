@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <utility>
 
 #include "engine/common/status_macros.h"
@@ -50,32 +51,39 @@ RowEncoder* Emitter::encoder() {
 
 absl::Status Emitter::Emit(Backlog& backlog, const Release& release, Report& report) {
   if (release.early) ExpectPartialRows();
-  WEIR_ASSIGN_OR_RETURN(std::vector<WindowGroups> wave, backlog.Take(release));
-  while (!wave.empty()) {
+  std::vector<WindowGroups> wave;
+  std::vector<WindowGroups> next;
+  WEIR_RETURN_IF_ERROR(backlog.Take(release, wave));
+  for (; !wave.empty(); wave.swap(next)) {
     Stopwatch serial;
-    WEIR_ASSIGN_OR_RETURN(std::vector<WindowGroups> next, backlog.Take(release));
+    WEIR_RETURN_IF_ERROR(backlog.Take(release, next));
     report.seconds.serial += serial.Lap();
     if (plan_.grid.windowed()) report.last_window_end = plan_.grid.End(wave.back().window);
     const bool fits = FitsMemory(spill_, wave.back());
     WEIR_RETURN_IF_ERROR(
         EmitInMemory({wave.data(), wave.size() - (fits ? 0 : 1)}, fits && next.empty(), report));
     if (!fits) WEIR_RETURN_IF_ERROR(EmitFromDisk(std::move(wave.back()), next.empty(), report));
-    wave = std::move(next);
   }
   return std::exchange(needs_flush_, false) ? sink_({.last = true}) : absl::OkStatus();
 }
 
 absl::Status Emitter::EmitInMemory(std::span<WindowGroups> wave, bool last, Report& report) {
   Stopwatch stopwatch;
-  std::vector<std::string> failures(wave.size());
-  WEIR_RETURN_IF_ERROR(pool_.TryEach(
-      wave.size(), [&](size_t index) { return Prepare(wave[index], failures[index]); }));
+  std::mutex mutex;
+  const auto prepare = [&](size_t index) {
+    std::string failure;
+    absl::Status status = Prepare(wave[index], failure);
+    if (failure.empty()) return status;
+    const std::lock_guard lock(mutex);
+    WarnOfHaving(failure, report);
+    return status;
+  };
+  WEIR_RETURN_IF_ERROR(pool_.TryEach(wave.size(), prepare));
   // Its loops nest, so its time cannot be added up by task.
   size_t tasks = 0;
   for (const WindowGroups& window : wave) tasks += window.runs.size();
   report.seconds.merge += stopwatch.Lap() * static_cast<double>(std::clamp<size_t>(
                                                 tasks, 1, static_cast<size_t>(pool_.threads())));
-  for (const std::string& failure : failures) WarnOfHaving(failure, report);
   WEIR_RETURN_IF_ERROR(Write(wave, last, report));
   pool_.ParallelFor(wave.size(), [&](size_t index) {
     wave[index].arenas.clear();

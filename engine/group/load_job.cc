@@ -23,14 +23,13 @@ class LoadJob final : public Job {
 
  private:
   absl::Status LoadInto(TableStore& store) const {
-    RecordLoader loader(*machine_.plan);
     std::string_view records = load_.records.view();
     for (const Load::Entry& entry : load_.tables) {
       if (entry.record_bytes == 0) continue;
       Table& table = store.ForLoading(entry.id);
       const size_t known = table.groups.size();
       WEIR_RETURN_IF_ERROR(
-          loader.Merge(records.substr(0, entry.record_bytes), table, entry.offset));
+          MergeRecords(*machine_.plan, records.substr(0, entry.record_bytes), table, entry.offset));
       records.remove_prefix(entry.record_bytes);
       store.CountGroups(table.groups.size() - known);
       WEIR_RETURN_IF_ERROR(store.KeepBudget());

@@ -31,12 +31,15 @@ class RowPiece {
   ByteBuffer text;
 
  private:
-  void AddRows(const WindowGroups& window, std::span<const GroupRef> groups);
+  void AddRows(const Segment& segment);
+  void FinishPending(const WindowGroups& window);
 
   const Plan& plan_;
   const bool merged_;
   Finisher finisher_;
   Arena arena_;
+  /// The last rows' groups, whose values are not set yet. Small windows are finished together.
+  std::vector<GroupRef> pending_;
   std::vector<Value> values_;
   std::vector<Section> sections_;
 };

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string_view>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "aggregators/byte_buffer.h"
@@ -46,30 +43,13 @@ struct HashRange {
   bool holds(uint32_t hash) const { return hash - first <= last - first; }
 };
 
-/// Fails with DataLoss on records that make no sense. For one thread at a time.
-class RecordLoader {
- public:
-  explicit RecordLoader(const Plan& plan);
+/// Merges the records with keys in `range` into a table that only this has filled, with their
+/// places moved by `offset`. DataLoss if they make no sense.
+absl::Status MergeRecords(const Plan& plan, std::string_view records, Table& table,
+                          Place offset = 0, HashRange range = {});
 
-  /// Merges the records with keys in `range` into a table that only this has filled, with their
-  /// places moved by `offset`.
-  absl::Status Merge(std::string_view records, Table& table, Place offset = 0,
-                     HashRange range = {});
-
-  /// Makes the next record a group outside any table, and returns its entry.
-  const char* Load(StateReader& records, Place& place, Arena& arena);
-
- private:
-  StateReader Open(StateReader& records, size_t row, Place offset);
-  void LoadStates(StateReader& record, char* entry, Arena& arena) const;
-
-  const Plan& plan_;
-  std::vector<Value> cells_;
-  std::vector<const Value*> columns_;
-  std::array<uint32_t, KeyBuilder::kMaxRows> rows_;
-  std::array<Place, KeyBuilder::kMaxRows> places_;
-  KeyBuilder keys_;
-};
+/// Makes the next record a group outside any table, and returns its entry.
+const char* LoadRecord(const Plan& plan, StateReader& records, Place& place, Arena& arena);
 
 absl::Status DamagedGroups();
 

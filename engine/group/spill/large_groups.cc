@@ -47,11 +47,10 @@ absl::Status LargeGroups::Measure(Followed& followed, PaneIndex pane) {
   }
   group.measured_bytes = bytes;
   Table table({}, 0, nullptr);
-  RecordLoader loader(plan_);
   for (const Piece* piece : pieces) {
     ByteBuffer record;
     WEIR_RETURN_IF_ERROR(piece->run->AppendTo(record, piece->offset, piece->bytes));
-    WEIR_RETURN_IF_ERROR(loader.Merge(record.view(), table));
+    WEIR_RETURN_IF_ERROR(MergeRecords(plan_, record.view(), table));
     if (table.bytes() <= most_bytes_) continue;
     group.full = true;
     any_full_ = true;

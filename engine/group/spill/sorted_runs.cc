@@ -45,11 +45,11 @@ absl::StatusOr<std::shared_ptr<const Run>> WriteSortedRun(Spill& spill,
   return out.Finish();
 }
 
-GroupRef LoadSortedEntry(StateReader& entries, RecordLoader& loader, Arena& arena) {
+GroupRef LoadSortedEntry(const Plan& plan, StateReader& entries, Arena& arena) {
   const auto worker = static_cast<int>(entries.Count());
   entries.Text();
   Place place = 0;
-  const char* const entry = loader.Load(entries, place, arena);
+  const char* const entry = LoadRecord(plan, entries, place, arena);
   return GroupRef::To(entry, place, worker);
 }
 

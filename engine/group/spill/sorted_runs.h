@@ -19,7 +19,7 @@ namespace weir {
 absl::StatusOr<std::shared_ptr<const Run>> WriteSortedRun(Spill& spill, const WindowGroups& window);
 
 /// Makes the next entry a group.
-GroupRef LoadSortedEntry(StateReader& entries, RecordLoader& loader, Arena& arena);
+GroupRef LoadSortedEntry(const Plan& plan, StateReader& entries, Arena& arena);
 
 /// Reads the entries of many sorted runs in one order.
 class SortedMerge {

@@ -88,9 +88,8 @@ absl::Status Spill::Load(std::span<const SpilledTable> tables, HashRange range, 
   constexpr size_t kLeastPieceBytes = 1024;
   constexpr size_t kMostPieceBytes = size_t{128} << 10;
   const size_t piece_bytes = std::clamp(budget.range_bytes / 32, kLeastPieceBytes, kMostPieceBytes);
-  RecordLoader loader(plan);
   const auto merge = [&](std::string_view records) {
-    WEIR_RETURN_IF_ERROR(loader.Merge(records, into, 0, range));
+    WEIR_RETURN_IF_ERROR(MergeRecords(plan, records, into, 0, range));
     return into.bytes() > most_bytes ? absl::AbortedError("") : absl::OkStatus();
   };
   for (const SpilledTable& table : tables) {

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "absl/container/fixed_array.h"
+#include "absl/container/inlined_vector.h"
 #include "engine/common/status_macros.h"
 
 namespace weir {
@@ -15,6 +17,7 @@ using Header = SpilledTable::Header;
 // A range reads up to two buckets more than it needs.
 constexpr uint64_t kBucketMemoryBytes = 16384;
 constexpr uint64_t kMostBuckets = 65536;
+constexpr uint64_t kReadAheadBytes = 4096;
 
 size_t BucketOf(uint32_t hash, const Header& header) {
   return uint64_t{hash} << header.bucket_bits >> 32;
@@ -38,6 +41,8 @@ uint64_t SpilledTable::records_offset() const {
 }
 
 absl::Status SpilledTable::Read(HashRange range, size_t piece_bytes, TakeRecords take) const {
+  if (ahead != nullptr)
+    return take({ahead->Find(records_offset(), header.record_bytes), header.record_bytes});
   const auto find_bucket = [&](size_t bucket, uint64_t& start) {
     if (bucket == 0 || bucket == BucketCount(header)) return absl::OkStatus();
     return run->Read(offset + sizeof(Header) + bucket * sizeof(uint64_t), BytesOf(start));
@@ -65,14 +70,23 @@ uint64_t MemoryBytesOf(std::span<const SpilledTable> tables) {
 }
 
 absl::Status SpilledQueue::Add(const Runs& runs) {
-  for (const std::shared_ptr<const Run>& run : runs) WEIR_RETURN_IF_ERROR(Push(run, 0));
+  for (const std::shared_ptr<const Run>& run : runs) WEIR_RETURN_IF_ERROR(Push({{}, run, 0}));
   return absl::OkStatus();
 }
 
-absl::Status SpilledQueue::Push(std::shared_ptr<const Run> run, uint64_t offset) {
-  if (offset == run->size()) return absl::OkStatus();
-  SpilledTable table{{}, std::move(run), offset};
-  WEIR_RETURN_IF_ERROR(table.run->Read(offset, BytesOf(table.header)));
+// Reads the header of a table, if its run has one there.
+absl::Status SpilledQueue::Push(SpilledTable table) {
+  const uint64_t left = table.run->size() - table.offset;
+  if (left == 0) return absl::OkStatus();
+  if (table.ahead == nullptr || table.ahead->Find(table.offset, sizeof(Header)) == nullptr) {
+    auto ahead = std::make_shared<SpilledTable::ReadAhead>(SpilledTable::ReadAhead{table.offset});
+    WEIR_RETURN_IF_ERROR(
+        table.run->AppendTo(ahead->bytes, table.offset, std::min(left, kReadAheadBytes)));
+    table.ahead = std::move(ahead);
+  }
+  table.header = LoadAs<Header>(table.ahead->Find(table.offset, sizeof(Header)));
+  if (table.ahead->Find(table.records_offset(), table.header.record_bytes) == nullptr)
+    table.ahead.reset();
   heads_.push_back(std::move(table));
   std::push_heap(heads_.begin(), heads_.end(), ComesLater);
   return absl::OkStatus();
@@ -82,7 +96,8 @@ absl::StatusOr<SpilledTable> SpilledQueue::Take() {
   std::pop_heap(heads_.begin(), heads_.end(), ComesLater);
   SpilledTable table = std::move(heads_.back());
   heads_.pop_back();
-  WEIR_RETURN_IF_ERROR(Push(table.run, table.records_offset() + table.header.record_bytes));
+  WEIR_RETURN_IF_ERROR(
+      Push({{}, table.run, table.records_offset() + table.header.record_bytes, table.ahead}));
   return table;
 }
 
@@ -101,7 +116,8 @@ void SpilledTableWriter::Begin(const Header& expected) {
                    .bucket_bits = static_cast<uint32_t>(std::bit_width(buckets / 2))};
   table_.offset = out_.position();
   starts_.clear();
-  out_.buffer().Append(std::string(table_.records_offset() - table_.offset, 0));
+  const size_t bytes = table_.records_offset() - table_.offset;
+  out_.buffer().SetEnd(std::fill_n(out_.buffer().Reserve(bytes), bytes, 0));
 }
 
 absl::Status SpilledTableWriter::Add(const Table& part) {
@@ -113,10 +129,10 @@ absl::Status SpilledTableWriter::Add(const Table& part) {
   const std::span<const KeyTable::Item> items = part.groups.items();
   header.groups += items.size();
   header.memory_bytes += part.bytes();
-  std::vector<uint32_t> ends(BucketCount(header));
+  absl::InlinedVector<uint32_t, 4> ends(BucketCount(header));
   for (const KeyTable::Item& item : items) ++ends[BucketOf(item.hash, header)];
   std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), uint32_t{0});
-  const auto groups = std::make_unique_for_overwrite<Group[]>(items.size());
+  absl::FixedArray<Group> groups(items.size());
   for (const KeyTable::Item& item : items) {
     groups[ends[BucketOf(item.hash, header)]++] = {item.entry, item.place};
   }

@@ -29,6 +29,18 @@ struct SpilledTable {
     int32_t worker;
     uint32_t bucket_bits;
   };
+  /// Bytes of its run from `offset` on, which were read with a header.
+  struct ReadAhead {
+    /// Null unless it has them all.
+    const char* Find(uint64_t from, uint64_t count) const {
+      return from >= offset && from + count <= offset + bytes.size()
+                 ? bytes.data() + (from - offset)
+                 : nullptr;
+    }
+
+    uint64_t offset;
+    ByteBuffer bytes;
+  };
   using TakeRecords = absl::FunctionRef<absl::Status(std::string_view)>;
 
   /// Hands `take` whole records, about `piece_bytes` at a time: those of `range`, and some others.
@@ -39,6 +51,8 @@ struct SpilledTable {
   Header header;
   std::shared_ptr<const Run> run;
   uint64_t offset;
+  /// Null unless it holds the records, as it does for many small tables.
+  std::shared_ptr<const ReadAhead> ahead;
 };
 
 using SpilledTables = std::vector<SpilledTable>;
@@ -55,7 +69,7 @@ class SpilledQueue {
   absl::StatusOr<SpilledTable> Take();
 
  private:
-  absl::Status Push(std::shared_ptr<const Run> run, uint64_t offset);
+  absl::Status Push(SpilledTable table);
 
   SpilledTables heads_;  // a heap
 };

@@ -95,9 +95,8 @@ class SortedBatch {
     WEIR_RETURN_IF_ERROR(pool.TryEach(slices_.size(), [&](size_t index) {
       Arena& arena = *window.arenas[index];
       window.runs[index] = {arena.Allocate<GroupRef>(slices_[index].rows), slices_[index].rows};
-      RecordLoader loader(plan);
       StateReader in(entries_.view().substr(slices_[index].offset));
-      for (GroupRef& group : window.runs[index]) group = LoadSortedEntry(in, loader, arena);
+      for (GroupRef& group : window.runs[index]) group = LoadSortedEntry(plan, in, arena);
       return in.ok() ? absl::OkStatus() : DamagedGroups();
     }));
     size_t rows = 0;
