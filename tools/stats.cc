@@ -30,13 +30,13 @@ std::string StatsJson(const Counters& counters, absl::Duration elapsed) {
     workers.push_back(absl::StrFormat(R"({"events":%d,"blocks":%d,"busy_seconds":%.6f})",
                                       worker.events, worker.blocks, worker.busy_seconds));
   }
-  // Nothing is resumed where there is no checkpoint.
   return absl::StrFormat(
-      R"({"events":%d,"grouped":%d,"filtered":%d,"rejected":%d,"resumed":0,"rows":%d,"bytes":%d,)"
-      R"("seconds":%.6f,"workers":[%s],"rejected_by_reason":{%s},"spilled_bytes":%d,)" R"("stage_seconds":%s})"
+      R"({"events":%d,"grouped":%d,"filtered":%d,"rejected":%d,"resumed":%d,"rows":%d,"bytes":%d,)"
+      R"("seconds":%.6f,"workers":[%s],"rejected_by_reason":{%s},"spilled_bytes":%d,)"
+      R"("stage_seconds":%s})"
       "\n",
-      counters.events, counters.grouped, counters.filtered, counters.rejected, counters.rows,
-      counters.bytes, absl::ToDoubleSeconds(elapsed), absl::StrJoin(workers, ","),
+      counters.events, counters.grouped, counters.filtered, counters.rejected, counters.resumed,
+      counters.rows, counters.bytes, absl::ToDoubleSeconds(elapsed), absl::StrJoin(workers, ","),
       absl::StrJoin(reasons, ","), counters.spilled_bytes, StagesJson(counters.seconds));
 }
 
