@@ -12,9 +12,6 @@
 namespace weir::fuzz {
 namespace {
 
-// `fill` and `slide` can make very many rows of two events.
-constexpr size_t kMostOutputBytes = 20'000;
-
 std::string CheckRefusal(const absl::Status& status) {
   return status.ok() || absl::IsInvalidArgument(status) ? "" : status.ToString();
 }

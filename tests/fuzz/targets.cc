@@ -8,7 +8,21 @@
 namespace weir::fuzz {
 
 std::vector<Target> Targets() {
-  return {JsonTarget(), CsvTarget(), TimeTarget(), BloblangTarget(), SpecTarget()};
+  return {JsonTarget(),     CsvTarget(),  TimeTarget(),
+          BloblangTarget(), SpecTarget(), PartialsTarget()};
+}
+
+std::vector<std::string> StatefulJobs() {
+  return {
+      "{by: k, agg: [count(), countNotNull(v), sum(n)], time: t, every: 1m, slide: 30s}",
+      "{by: [k, v], agg: [average(n), stddev(n)], sort: -k, limit: 2}",
+      "{agg: [min(n), max(k), first(v), lastNotNull(v)], time: t, every: 1mo, fill: true}",
+      "agg: [collect(v), collectDistinct(v)]",
+      "agg: [countDistinct(v), countDistinct(t), approxDistinct(v)]",
+      "agg: [median(n), 'approxPercentile(n, 90)']",
+      "agg: ['topK(v, 2)', 'dict(k, v)']",
+      "{agg: ['minBy(v, n)', 's=sum(t) if t > 1'], calc: c=s * 2, having: c > 0}",
+  };
 }
 
 size_t TakeChoice(std::string_view& input, size_t choices) {

@@ -22,6 +22,18 @@ Target CsvTarget();
 Target TimeTarget();
 Target BloblangTarget();
 Target SpecTarget();
+Target PartialsTarget();
+
+/// Where a target stops a job, since `fill` and `slide` can make very many rows of two events.
+inline constexpr size_t kMostOutputBytes = 20'000;
+
+/// Small configs that have every kind of state between them, and events for those.
+std::vector<std::string> StatefulJobs();
+inline constexpr std::string_view kStatefulEvents = R"({"t":1,"k":"a","v":[1],"n":1.5}
+{"t":2,"k":"a","v":"some text of more than sixteen bytes","n":-7}
+{"t":3,"k":"a","v":null,"n":123456789012345678901234567890}
+{"t":4,"k":2.5,"v":true,"n":1e308}
+)";
 
 /// Removes the first byte, and returns it as a number below `choices`. A digit stands for itself.
 size_t TakeChoice(std::string_view& input, size_t choices);
