@@ -1,4 +1,4 @@
-weir_add_test(engine_test
+weir_add_test(engine_test SLOW
   embedding_test.cc
   generator.cc
   harness.cc
