@@ -17,7 +17,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 
 # What the library needs. The installed package looks for the same.
 set(WEIR_PACKAGES absl FastFloat fmt hwy simdjson TBB Threads PkgConfig)
-set(WEIR_PKG_CONFIG_MODULES libisal libutf8proc libxxhash libzstd nettle re2 yaml-0.1)
+# CMake searches these modules' folders in order. RE2 leads, since it must be the one beside abseil.
+set(WEIR_PKG_CONFIG_MODULES re2 libisal libutf8proc libxxhash libzstd nettle yaml-0.1)
 foreach(package IN LISTS WEIR_PACKAGES)
   find_package(${package} REQUIRED)
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <optional>
 #include <string>
 
@@ -24,10 +25,6 @@ Datum ExpectScheme(Context& context, Datum value) {
   static constexpr std::array<std::string_view, 5> kSchemes{"base64", "base64url", "base64rawurl",
                                                             "hex", "ascii85"};
   return ExpectChoice(context, value, kSchemes);
-}
-
-bool IsHex(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char byte) { return absl::ascii_isxdigit(byte); });
 }
 
 std::string ToAscii85(std::string_view bytes) {
@@ -89,13 +86,20 @@ Datum Encode(const Call& call) {
   return Datum::String(call.context.Copy(text));
 }
 
+// Debian's abseil has only the form of HexStringToBytes() that later ones deprecate.
+bool FromHex(std::string_view text, std::string& bytes) {
+  for (; text.size() >= 2; text.remove_prefix(2)) {
+    uint8_t byte = 0;
+    if (std::from_chars(text.data(), text.data() + 2, byte, 16).ptr != text.data() + 2)
+      return false;
+    bytes += static_cast<char>(byte);
+  }
+  return text.empty();
+}
+
 bool Decoded(Scheme scheme, std::string_view text, std::string& bytes) {
   if (scheme == Scheme::kAscii85) return FromAscii85(text, bytes);
-  if (scheme == Scheme::kHex) {
-    if (text.size() % 2 != 0 || !IsHex(text)) return false;
-    bytes = absl::HexStringToBytes(Absl(text));
-    return true;
-  }
+  if (scheme == Scheme::kHex) return FromHex(text, bytes);
   // Go is stricter than abseil about padding and spaces.
   const auto size =
       std::ranges::count_if(text, [](char byte) { return byte != '\n' && byte != '\r'; });
