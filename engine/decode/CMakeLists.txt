@@ -16,6 +16,7 @@ target_sources(weir PRIVATE
   json_reader.cc
   json_scalars.cc
   layout_matcher.cc
+  layout_state.cc
   layouts.cc
   line_framer.cc
   scan.cc

@@ -115,8 +115,12 @@ class Cursor {
         size_t end = Stops(string_stops_, begin)();
         if (text_[end] == '"') [[likely]] {
           Store(*edge, row, Value::String({text_ + begin, end - begin}));
-        } else if (end = EscapedString(*edge, begin, end, row); end == 0) {
-          return 0;
+        } else {
+          end = EscapedStringEnd(end);
+          if (end == 0) return 0;
+          if (edge->field != LayoutEdge::kNoField) {
+            Store(*edge, row, Value::String(Unescape({text_ + begin, end - begin}, arena_)));
+          }
         }
         at = end + 1;
       } else if (edge->then == Then::kNumber) {
@@ -128,6 +132,9 @@ class Cursor {
         }
         Store(*edge, row, Value::Text(Kind::kNumberText, {text_ + begin, end - begin}));
         at = end;
+      } else if (edge->then == Then::kSwitch) {
+        edge = edge->Pick(text_ + at);
+        continue;
       } else if (edge->then == Then::kEndOfEvent) {
         return begin;
       } else {
@@ -149,6 +156,7 @@ class Cursor {
     if (!TailMatches(*edge.rest, text_ + end)) return false;
     end += edge.rest->tail_length;
     if (edge.then == Then::kNumber && !IsDigit(text_[end]) && text_[end] != '-') return false;
+    if (!edge.rest->needed_names.empty() && !IsOtherName(*edge.rest, end)) return false;
     for (const LayoutEdge::Action& action : edge.rest->actions) {
       if (action.type == LayoutEdge::Action::Type::kForget) {
         columns_[action.field][row] = Value();
@@ -162,16 +170,28 @@ class Cursor {
     return true;
   }
 
+  HWY_INLINE bool IsOtherName(const LayoutEdge::Rest& rest, size_t begin) const {
+    const size_t stop = Stops(string_stops_, begin)();
+    const size_t end = text_[stop] == '"' ? stop : EscapedStringEnd(stop);
+    if (end == 0) return false;
+    std::string_view name(text_ + begin, end - begin);
+    if (end != stop) name = Unescape(name, arena_);
+    for (const std::string& needed : rest.needed_names) {
+      if (needed.size() == name.size() &&
+          (name.empty() || (needed[0] == name[0] && needed == name))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   // Goes on from a stop that is not the closing quote. Returns where that is, or 0.
-  HWY_INLINE size_t EscapedString(const LayoutEdge& edge, size_t begin, size_t end, size_t row) {
+  HWY_INLINE size_t EscapedStringEnd(size_t end) const {
     do {
       const size_t length = text_[end] == '\\' ? EscapeLength(text_ + end) : 0;
       if (length == 0) return 0;
       end = Stops(string_stops_, end + length)();
     } while (text_[end] != '"');
-    if (edge.field != LayoutEdge::kNoField) {
-      Store(edge, row, Value::String(Unescape({text_ + begin, end - begin}, arena_)));
-    }
     return end;
   }
 

@@ -14,7 +14,8 @@
 namespace weir {
 
 /// A step through an event of a known layout: literal text, then one scalar. A state of the
-/// automaton is a chain of the edges that leave it, of which at most one can match.
+/// automaton is a chain of the edges that leave it, of which at most one can match. In an object
+/// whose names vary, a name that no field needs is passed as a string.
 struct alignas(64) LayoutEdge {
   static constexpr size_t kHeadBytes = 32;
 
@@ -22,11 +23,13 @@ struct alignas(64) LayoutEdge {
     /// The literal ends with the opening quote.
     kString,
     kNumber,
-    /// The literal ends with the word.
+    /// The literal ends with the word. kNull without a field also stands for an empty container.
     kNull,
     kTrue,
     kFalse,
     kEndOfEvent,
+    /// No step, but the way into a state of many edges: see Pick().
+    kSwitch,
   };
 
   /// What passing a place in the literal does to a field.
@@ -48,9 +51,22 @@ struct alignas(64) LayoutEdge {
     std::string tail;
     size_t tail_length = 0;
     std::vector<Action> actions;
+    /// The string is a member's name, and the edge is not for these.
+    std::vector<std::string> needed_names;
   };
 
   static constexpr uint16_t kNoField = UINT16_MAX;
+  static constexpr size_t kKeyBytes = 4;
+
+  /// A switch sorts its edges into a chain for each byte of its head, by the kKeyBytes of their
+  /// literals from `head_length` on. Its `field` seeds the hash.
+  size_t ChainFor(const char* literal) const {
+    static_assert(kHeadBytes == 1 << 5);
+    return LoadAs<uint32_t>(literal + head_length) * ((2U * field + 1) * 0x9E3779B1U) >> 27;
+  }
+  const LayoutEdge* Pick(const char* text) const {
+    return next_state + static_cast<uint8_t>(head[ChainFor(text)]);
+  }
 
   std::array<char, kHeadBytes> head{};
   /// A bit for each byte of the head that is in the literal.
@@ -62,7 +78,7 @@ struct alignas(64) LayoutEdge {
   Then then = Then::kEndOfEvent;
   const LayoutEdge* next_state = nullptr;
   const LayoutEdge* alternative = nullptr;
-  /// Null for a short literal without actions.
+  /// Null for a short literal without actions or needed names.
   const Rest* rest = nullptr;
 };
 

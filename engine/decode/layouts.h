@@ -21,6 +21,9 @@ namespace weir {
 /// A state is the path of the last scalar, with the array positions that no field names erased. It
 /// fixes the stack of open containers, so any edge that once left it in valid JSON is valid after
 /// it again: whatever the automaton accepts is JSON, however its edges are combined.
+///
+/// An object whose names are ids, or come in too many orders, would need no end of edges. Once it
+/// has overfilled a state, the names in it that no field needs are erased too.
 class Layouts {
  public:
   /// `fields` outlives this.
@@ -44,15 +47,20 @@ class Layouts {
   struct Node;
   class Lesson;
 
-  Node& NewNode();
+  Node& NewNode(size_t path_hash);
+  void ForgetEdges();
 
   const std::span<const FieldPath> fields_;
   std::vector<std::optional<Route>> routes_;
   std::vector<std::unique_ptr<Node>> nodes_;
-  std::deque<LayoutEdge> edges_;
+  /// Where each state is entered.
+  std::deque<LayoutEdge> entries_;
+  size_t edge_count_ = 0;
   std::deque<LayoutEdge::Rest> rests_;
   /// Each is both the document and the state before it. Indexed by `on_lines`.
   std::array<Node*, 2> roots_{};
+  /// The path hashes of the objects whose names vary. A collision costs only speed.
+  std::vector<size_t> varying_;
 };
 
 }  // namespace weir

@@ -15,16 +15,16 @@ namespace {
 // Few names and values, so that layouts repeat and their edges combine in new ways.
 class Texts {
  public:
-  explicit Texts(uint32_t seed) : random_(seed), spaced_(Below(3) == 0) {}
+  // With `ids`, half of the names are among that many others.
+  explicit Texts(uint32_t seed, size_t ids = 0)
+      : random_(seed), spaced_(Below(3) == 0), ids_(ids) {}
 
   size_t Below(size_t limit) { return random_() % limit; }
 
   std::string Object(int depth) {
     std::string text = "{";
     for (size_t left = Below(4); left > 0; --left) {
-      text += Pick({R"("a")", R"("b")", R"("c")", R"("l")", R"("\u0061")", R"("d.e")", R"("b.c")",
-                    R"("a")", R"("b")", R"("c")",
-                    R"("a name that does not fit the head of one edge, or even the next")"});
+      text += Name();
       text.append(spaced_ ? ": " : ":").append(AnyValue(depth + 1)).append(left > 1 ? "," : "");
     }
     return text + "}";
@@ -55,6 +55,15 @@ class Texts {
     return choices.begin()[Below(choices.size())];
   }
 
+  std::string Name() {
+    if (ids_ > 0 && Below(2) == 0) {
+      return Pick({"\"", "\"a", "\"b.", R"("\u00e9)"}) + std::to_string(Below(ids_)) + "\"";
+    }
+    return Pick({R"("a")", R"("b")", R"("c")", R"("l")", R"("\u0061")", R"("d.e")", R"("b.c")",
+                 R"("a")", R"("b")", R"("c")",
+                 R"("a name that does not fit the head of one edge, or even the next")"});
+  }
+
   std::string AnyValue(int depth) {
     const size_t kind = Below(depth < 4 ? 10 : 7);
     if (kind < 3) {
@@ -75,6 +84,7 @@ class Texts {
 
   std::mt19937 random_;
   bool spaced_;
+  size_t ids_;
 };
 
 class JsonPaths : public ::testing::TestWithParam<Syntax> {};
@@ -96,6 +106,22 @@ TEST_P(JsonPaths, AcceptTheSameEventsAndGiveTheSameValues) {
         << "seed " << seed;
   }
   EXPECT_GT(matched, 2000U);
+}
+
+TEST(VaryingNames, GiveTheSameValuesOnBothPaths) {
+  uint64_t matched = 0;
+  for (uint32_t seed = 0; seed < 8; ++seed) {
+    Texts texts(seed, seed % 2 == 0 ? 2 : 1000);
+    std::string text;
+    for (int count = 0; count < 600; ++count) {
+      const std::string event = texts.Object(2);
+      text.append(event).append("\n").append(texts.Damaged(event)).append("\n");
+    }
+    ASSERT_EQ(
+        OnEveryVectorWidth([&] { return CompareJsonPaths(text, Syntax::kJsonLines, matched); }), "")
+        << "seed " << seed;
+  }
+  EXPECT_GT(matched, 4000U);
 }
 
 INSTANTIATE_TEST_SUITE_P(Framings, JsonPaths,
@@ -135,13 +161,24 @@ double FastShare(JsonDecoder& decoder, int blocks, MakeEvent make_event) {
   return static_cast<double>(decoder.matched() - before) / 1000;
 }
 
-TEST(Layouts, StandAsideForIdsAsNamesAndComeBack) {
+TEST(Layouts, PassIdsAsNamesAtAnyDepth) {
+  const std::vector<FieldPath> fields{*FieldPath::Parse("a")};
+  JsonDecoder decoder(fields);
+  const auto event = [](int id) {
+    const std::string name = "\"id" + std::to_string(id) + "\":";
+    return "{" + name + R"(1,"a":2,"m":{)" + name + "{" + name + "true}}}";
+  };
+  EXPECT_EQ(FastShare(decoder, 2, event), 1);
+}
+
+TEST(Layouts, StandAsideForRaggedTextAndComeBack) {
   const std::vector<FieldPath> fields{*FieldPath::Parse("a")};
   JsonDecoder decoder(fields);
   const auto regular = [](int id) { return R"({"a":)" + std::to_string(id) + "}"; };
   // The known layout is given up with the rest, since looking for it no longer pays.
   const auto irregular = [&](int id) {
-    return id % 10 == 0 ? regular(id) : R"({"id)" + std::to_string(id) + R"(":1})";
+    return id % 10 == 0 ? regular(id)
+                        : "{" + std::string(static_cast<size_t>(id % 900), ' ') + R"("a":1})";
   };
   EXPECT_EQ(FastShare(decoder, 1, regular), 1);
   EXPECT_EQ(FastShare(decoder, 4, irregular), 0);
