@@ -10,6 +10,8 @@
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "engine/decode/csv_row.h"
+#include "engine/decode/json_scalars.h"
+#include "engine/decode/scan.h"
 #include "scheduler/stopwatch.h"
 
 namespace weir {
@@ -42,6 +44,45 @@ size_t GuessCsvRowStart(std::string_view text, size_t first_line, size_t stop,
   return first_line;
 }
 
+// Looks for the end of an object that is followed by another, and is not itself inside an event.
+// That is certain for documents. For elements, it takes a stretch without the end of their array.
+class ValueEndSearch {
+ public:
+  ValueEndSearch(Syntax syntax, size_t from) : syntax_(syntax), from_(from) {}
+
+  // No brace before this is the one.
+  size_t searched() const { return from_; }
+
+  // kNotFound if it takes more text.
+  size_t Next(std::string_view text) {
+    while ((from_ = std::min(text.find('}', from_), text.size())) + kStretchBytes < text.size()) {
+      const std::string_view stretch = text.substr(++from_, kStretchBytes);
+      if (!StartsObject(stretch)) continue;
+      BracketScan scan;
+      if (syntax_ == Syntax::kJsonElements) ScanBrackets(stretch, /*first_only=*/false, scan);
+      if (scan.outer_close == BracketScan::kNone) return from_;
+      from_ += scan.outer_close;
+    }
+    return kNotFound;
+  }
+
+  static constexpr size_t kStretchBytes = 4096;
+
+ private:
+  // The quote rules out text inside a string, where it would have a backslash.
+  bool StartsObject(std::string_view text) const {
+    size_t at = 0;
+    for (const char mark : std::string_view(syntax_ == Syntax::kJsonElements ? ",{\"" : "{\"")) {
+      at = SkipJsonSpace(text, at);
+      if (at == text.size() || text[at++] != mark) return false;
+    }
+    return true;
+  }
+
+  const Syntax syntax_;
+  size_t from_;
+};
+
 class RangeReader {
  public:
   RangeReader(const FileRange& range, Decoder& decoder, ByteBuffer& text, Events& events)
@@ -55,8 +96,12 @@ class RangeReader {
   absl::StatusOr<RangeResult> Decode() {
     result_.first_event = result_.next_event = range_.end;
     text_.Clear();
-    if (base_ >= range_.end) return result_;
+    if (base_ >= range_.end || file_.abandoned) return result_;
     const size_t stop = range_.end - base_;
+    if (!is_csv() && file_.format->syntax != Syntax::kJsonLines) {
+      WEIR_RETURN_IF_ERROR(DecodeValues(stop));
+      return result_;
+    }
     WEIR_RETURN_IF_ERROR(Read(stop + kLookAheadBytes));
     size_t begin = 0;
     if (!range_.first_event) {
@@ -157,6 +202,41 @@ class RangeReader {
       events_.Clear();
       WEIR_RETURN_IF_ERROR(ReadFurther(stop));
     }
+  }
+
+  // Where an event seems to end, at `from` or after it but before `limit`, or else kNotFound.
+  absl::StatusOr<size_t> GuessValueEnd(size_t from, size_t limit, size_t stop) {
+    ValueEndSearch search(file_.format->syntax, from - 1);
+    size_t end = kNotFound;
+    while ((end = search.Next(text_.view())) == kNotFound && search.searched() < limit &&
+           !at_end()) {
+      WEIR_RETURN_IF_ERROR(ReadFurther(stop));
+    }
+    return end < limit ? end : kNotFound;
+  }
+
+  absl::Status DecodeValues(size_t stop) {
+    constexpr size_t kLongestSearch = size_t{1} << 20;
+    WEIR_RETURN_IF_ERROR(Read(stop + kLookAheadBytes + ValueEndSearch::kStretchBytes));
+    size_t begin = 0;
+    if (!range_.first_event) {
+      WEIR_ASSIGN_OR_RETURN(begin, GuessValueEnd(1, stop, stop));
+      if (begin == kNotFound) return absl::OkStatus();
+    }
+    result_.first_event = result_.next_event = base_ + begin;
+    result_.text_begin = begin;
+    WEIR_ASSIGN_OR_RETURN(const size_t end, GuessValueEnd(stop, stop + kLongestSearch, stop));
+    if (end != kNotFound) {
+      text_.Truncate(end);
+      decoder_.Decode(text_, begin, *file_.format, events_);
+    }
+    result_.gave_up = end == kNotFound || events_.breakage.has_value();
+    if (result_.gave_up) {
+      events_.Clear();
+    } else {
+      result_.next_event = base_ + end;
+    }
+    return absl::OkStatus();
   }
 
   const FileRange& range_;

@@ -15,11 +15,12 @@ namespace weir {
 /// The part of a regular file that workers read by themselves.
 struct SplitFile {
   int descriptor = -1;
-  /// JSON lines or CSV.
   std::shared_ptr<const Format> format;
   uint64_t end = 0;
   /// Set once a range has started inside quotes. From then on, guesses look closer.
   mutable std::atomic<bool> has_quoted_lines = false;
+  /// Set once a range has given up. The ranges after it are then empty.
+  mutable std::atomic<bool> abandoned = false;
 };
 
 /// The events of a SplitFile that start in [begin, end).
@@ -32,7 +33,8 @@ struct FileRange {
 };
 
 /// What was decoded from a range. If it was not told where its first event starts, that is a guess,
-/// since a line end in CSV may be inside quotes: check it against the range before.
+/// since a line end in CSV may be inside quotes, and a JSON object inside another: check it against
+/// the range before. Off lines, an event starts where the one before it ends.
 struct RangeResult {
   /// In the file. Both are the range's end if no event starts in it.
   uint64_t first_event = 0;
@@ -40,6 +42,9 @@ struct RangeResult {
   /// Where `first_event` is in the text.
   size_t text_begin = 0;
   double read_seconds = 0;
+  /// The range is not just a run of JSON values: it holds the end of their array, or damage, or its
+  /// own end was guessed wrongly. Nothing was decoded, and a framer must go on from `first_event`.
+  bool gave_up = false;
 };
 
 /// Reads the range into `text`, as far beyond it as its last event goes, and decodes it into

@@ -34,6 +34,7 @@ class Framer {
   virtual bool separates_with_commas() const { return false; }
 
   /// The format, if workers can find the events from here on by themselves, in any range of bytes.
+  /// For kJsonElements that holds only up to the end of the array.
   virtual std::shared_ptr<const Format> SplittableFormat() const { return nullptr; }
 };
 

@@ -43,6 +43,11 @@ class JsonFramer final : public Framer {
 
   bool separates_with_commas() const override { return true; }
 
+  std::shared_ptr<const Format> SplittableFormat() const override {
+    if (oversize_ || !after_value_) return nullptr;
+    return state_ == State::kDocuments ? documents_ : elements_;
+  }
+
  private:
   enum class State : uint8_t { kBetween, kEnvelope, kArrayStart, kArray, kDocuments };
 
@@ -108,6 +113,7 @@ class JsonFramer final : public Framer {
     ScanBrackets(Rest(), /*first_only=*/false, scan);
     const size_t begin = frame_.size;
     frame_.size += scan.value_end;
+    after_value_ = (after_value_ || scan.value_end > 0) && scan.outer_close == BracketScan::kNone;
     if (scan.outer_close == BracketScan::kNone) return false;
     const size_t close = begin + scan.outer_close;
     if (state_ != State::kArray || text_[close] != ']') {
@@ -171,6 +177,7 @@ class JsonFramer final : public Framer {
   const std::shared_ptr<const Format> elements_ = PlainFormat(Syntax::kJsonElements);
   const std::shared_ptr<const Format> documents_ = PlainFormat(Syntax::kJsonDocuments);
   State state_ = State::kBetween;
+  bool after_value_ = false;  // so the text from here on has not been overwritten
   std::optional<Envelope> envelope_;
   std::optional<BracketScan> oversize_;  // while such an event is being skipped
   JsonReader reader_;

@@ -144,12 +144,14 @@ class DeliveryJob final : public ClosingJob {
   // Checks a range's guess at where its first event starts, and corrects it.
   bool FollowsLastRange() {
     FileRange& range = *delivery_.range;
+    if (range.file->abandoned) return bytes_ == 0;
     if (!range.first_event && range_.first_event != std::min(origin_.next_event, range.end)) {
       range.first_event = origin_.next_event;
       range.file->has_quoted_lines = true;
       return false;
     }
     if (range_.first_event < range.end) origin_.next_event = range_.next_event;
+    if (range_.gave_up) range.file->abandoned = true;
     return true;
   }
 

@@ -217,7 +217,9 @@ uint64_t Producer::Stream::Skip() {
   if ((unpacker_ && !unpacker_->passes_through()) || !Cut(Urgency::kNow).ok()) return 0;
   const uint64_t left = splitter_.left_to_drop();
   const size_t pending = splitter_.pending().size();
-  if (left < pending || splitter_.SplittableFormat() == nullptr) return 0;
+  const std::shared_ptr<const Format> format = splitter_.SplittableFormat();
+  // An array may end before the position, and the framer has to see that.
+  if (left < pending || format == nullptr || format->syntax == Syntax::kJsonElements) return 0;
   splitter_.SkipTo(splitter_.offset() + left);
   return left - pending;
 }

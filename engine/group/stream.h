@@ -75,6 +75,10 @@ class Producer::Stream : public std::enable_shared_from_this<Stream> {
   Stopwatch stopwatch_;
   double seconds_ = 0;
   uint64_t last_job_ = 0;
+  /// After ranges were abandoned: how much is framed here before they are tried again, and up to
+  /// where.
+  uint64_t unsplit_bytes_ = 0;
+  uint64_t unsplit_until_ = 0;
   bool lingering_ = false;
   /// A push of bytes is under way, though it may have let go of the lock.
   bool pushing_ = false;

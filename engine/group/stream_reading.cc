@@ -53,8 +53,9 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
 
   const auto buffer = std::make_unique_for_overwrite<char[]>(kReadBytes);
   std::optional<size_t> last_bytes;  // to read, once told to stop
+  bool at_end = false;               // most likely: a file gave less than was asked for
   for (size_t wanted = regular ? kFirstReadBytes : kReadBytes;; wanted = kReadBytes) {
-    if (!last_bytes && ShouldStop(descriptor, stop_descriptor, -1)) {
+    if (!last_bytes && !at_end && ShouldStop(descriptor, stop_descriptor, -1)) {
       last_bytes = regular ? 0 : BytesWaiting(descriptor);
     }
     if (last_bytes == 0) break;
@@ -66,6 +67,7 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
     if (last_bytes) *last_bytes -= static_cast<size_t>(got);
     WEIR_RETURN_IF_ERROR(PushBytes({buffer.get(), static_cast<size_t>(got)}, {}, Patience::kWait));
     if (!regular) continue;
+    at_end = !at_end && static_cast<size_t>(got) < wanted;
     if (const uint64_t skipped = Skip(); skipped > 0) {
       if (lseek(descriptor, static_cast<off_t>(skipped), SEEK_CUR) < 0) return fail();
     }
@@ -82,8 +84,12 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
 absl::Status Producer::Stream::ReadRanges(int descriptor, uint64_t size, int stop_descriptor) {
   constexpr uint64_t kTailBytes = 4096;
   constexpr uint64_t kRangesBetweenLooks = 64;
+  constexpr uint64_t kRangesWorthATry = 8;
   const size_t block_bytes = machine_.options.block_bytes;
   Lock lock(mutex_);
+  if (size < 2 * block_bytes + kTailBytes || splitter_.offset() < unsplit_until_) {
+    return absl::OkStatus();
+  }
   if (ended_ || (unpacker_ && !unpacker_->passes_through())) return absl::OkStatus();
   const auto position = static_cast<uint64_t>(lseek(descriptor, 0, SEEK_CUR));
   if (position > size || size - position < 2 * block_bytes + kTailBytes) return absl::OkStatus();
@@ -99,8 +105,8 @@ absl::Status Producer::Stream::ReadRanges(int descriptor, uint64_t size, int sto
   splitter_.SkipTo(splitter_.offset());
   input_bytes_ -= pending;  // modulo 2^64, as it is added up
   absl::Status status;
-  for (uint64_t begin = first, count = 1; status.ok() && begin < size - kTailBytes;
-       begin += block_bytes, ++count) {
+  for (uint64_t begin = first, count = 1;
+       status.ok() && begin < size - kTailBytes && !file.abandoned; begin += block_bytes, ++count) {
     const uint64_t end = std::min(begin + block_bytes, size - kTailBytes);
     Submit({.block = {.input_offset = splitter_.offset() - first},
             .range = FileRange{&file, begin, end,
@@ -115,6 +121,12 @@ absl::Status Producer::Stream::ReadRanges(int descriptor, uint64_t size, int sto
   WEIR_RETURN_IF_ERROR(status);
   lock.lock();
   splitter_.SkipTo(splitter_.offset() + (origin_->next_event - first));
+  if (file.abandoned) {
+    // A try that ends early wastes work, so such tries get ever rarer.
+    const bool worth_it = origin_->next_event - first >= kRangesWorthATry * block_bytes;
+    unsplit_bytes_ = worth_it ? block_bytes : 2 * unsplit_bytes_ + block_bytes;
+    unsplit_until_ = splitter_.offset() + unsplit_bytes_;
+  }
   if (lseek(descriptor, static_cast<off_t>(origin_->next_event), SEEK_SET) < 0)
     return Fail(LastReadError());
   return absl::OkStatus();

@@ -137,6 +137,47 @@ TEST(Limits, AnEventOver64MiBCostsNoOther) {
   }
 }
 
+// About 300 KB of events with `between` them. Some have objects in arrays and in strings, which
+// look like events from the middle of the file.
+std::string RunOfEvents(std::string_view between) {
+  std::string text;
+  for (size_t number = 0; number < 3000; ++number) {
+    const size_t inner = number % 700 == 699 ? 900 : number % 4;
+    text.append(number == 0 ? "" : between).append("{\n\"k\":" + std::to_string(number % 7));
+    text += R"(,"s":"},{\"k\":9},{","l":[)" + Repeat(R"({"k":8},)", inner) + "{}],\"v\":";
+    text += number % 500 == 250 ? "tru}" : std::to_string(number) + "}";
+  }
+  return text;
+}
+
+TEST(ReadFrom, SplitsArraysAndDocumentsAsTheFramerWould) {
+  const std::string array = "[" + RunOfEvents(",") + "]";
+  const std::string damaged = "[" + RunOfEvents(" ,\n") + "," + RunOfEvents(",") + "}," + array;
+  const std::string wrapped = R"({"r":)" + array + R"(,"other":)" + array + "}\n";
+  for (const auto& [flags, input] : std::initializer_list<std::pair<std::string, std::string>>{
+           {"", array},
+           {"", Repeat(array, 2) + Repeat("[{\"k\":1},{\"k\":2}]", 2000) + array},
+           {"", RunOfEvents("\n")},
+           {"", RunOfEvents("") + "]" + RunOfEvents("")},
+           {"", damaged},
+           {"", array.substr(0, array.size() - 3)},
+           {" --records r", Repeat(wrapped, 2)}}) {
+    Job job = ParseJob("--by k --agg count() --agg sum(v) --agg last(v) --workers 3" + flags);
+    const Outcome want = RunJob(job, input);
+    for (const size_t block_bytes : {100U, 5000U, 30'000U}) {
+      job.options.block_bytes = block_bytes;
+      Session session(job);
+      Producer producer = session.NewProducer();
+      ReadAsFile(producer, input).IgnoreError();
+      const Outcome got = session.Close();
+      SCOPED_TRACE(std::to_string(input.size()) + " bytes in " + std::to_string(block_bytes));
+      EXPECT_EQ(got.status, want.status);
+      EXPECT_EQ(got.text, want.text);
+      EXPECT_EQ(got.RejectedLines(), want.RejectedLines());
+    }
+  }
+}
+
 TEST(ReadFrom, ReadsAPipeToItsEndOrUntilStopped) {
   std::array<int, 2> data{};
   std::array<int, 2> stop{};
