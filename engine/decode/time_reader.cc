@@ -280,18 +280,33 @@ Millis TimeReader::ReadCalendar(std::string_view text) {
   return AnyAfterMinute(scanner.rest());
 }
 
-// `:07.123Z`, `:07Z` and `:07`, at once.
+// The start of the minute in the zone `Z`, `+01:00` or none, if that is known at once.
+inline Millis TimeReader::MinuteIn(std::string_view zone) const {
+  if (zone.size() == 1 && zone[0] == 'Z') return minute_;
+  if (zone.empty()) return local_minute_;
+  if (zone.size() != 6 || (zone[0] != '+' && zone[0] != '-')) return kNoTime;
+  const DigitWord word(LoadAs<uint64_t>(zone.data() + 1) & 0xFF'FFFF'FFFF, "00:00\0\0");
+  if (!word.Fits("19:59___")) return kNoTime;
+  const Millis offset = (word.Pair(0) * 60 + word.Pair(3)) * kMinute;
+  return zone[0] == '+' ? minute_ - offset : minute_ + offset;
+}
+
+// `:07`, with no decimals or with three or more, and a usual zone, at once.
 inline Millis TimeReader::AfterMinute(std::string_view rest) {
-  if (rest.size() == 8) {
-    const DigitWord word(LoadAs<uint64_t>(rest.data()), ":00.000Z");
-    if (word.Fits(":59.999Z"))
-      return minute_ + word.Pair(1) * 1000 + word.Pair(4) * 10 + word.Digit(6);
-  } else if (rest.size() == 3 ? local_minute_ != kNoTime : rest.size() == 4 && rest[3] == 'Z') {
-    const DigitWord word(LoadAs<uint32_t>(rest.data()) & 0xFFFFFF, ":00\0\0\0\0");
-    if (word.Fits(":59_____"))
-      return (rest.size() == 3 ? local_minute_ : minute_) + word.Pair(1) * 1000;
+  const auto front = LoadAs<uint64_t>(rest.data());
+  if (const DigitWord usual(front, ":00.000Z"); rest.size() == 8 && usual.Fits(":59.999Z")) {
+    return minute_ + usual.Pair(1) * 1000 + usual.Pair(4) * 10 + usual.Digit(6);
   }
-  return AnyAfterMinute(rest);
+  const DigitWord whole(front & 0xFF'FFFF, ":00\0\0\0\0");
+  if (rest.size() < 3 || !whole.Fits(":59_____")) return AnyAfterMinute(rest);
+  Millis within = whole.Pair(1) * Millis{1000};
+  size_t zone = 3;
+  if (const DigitWord fine(front << 8 >> 8, ":00.000"); rest.size() >= 7 && fine.Fits(":59.999_")) {
+    within += fine.Pair(4) * 10 + fine.Digit(6);
+    for (zone = 7; zone < rest.size() && IsDigit(rest[zone]);) ++zone;
+  }
+  const Millis minute = MinuteIn(rest.substr(zone));
+  return minute == kNoTime ? AnyAfterMinute(rest) : minute + within;
 }
 
 Millis TimeReader::AnyAfterMinute(std::string_view rest) {

@@ -39,6 +39,7 @@ class TimeReader {
   Millis ReadPattern(std::string_view text);
   bool ReadUsualMinute(std::string_view text);
   void SetMinute(Millis minute);
+  Millis MinuteIn(std::string_view zone) const;
   Millis AfterMinute(std::string_view rest);
   Millis AnyAfterMinute(std::string_view rest);
   Millis FromEpoch(int64_t count) const;
