@@ -1,6 +1,7 @@
 #include "engine/decode/csv_decoder.h"
 
 #include <map>
+#include <type_traits>
 
 #include "aggregators/json_text.h"
 #include "engine/common/limits.h"
@@ -11,6 +12,8 @@ namespace weir {
 namespace {
 
 constexpr size_t kUsualRowBytes = 4096;
+// Text and its index stay in the first-level cache while each column is cut from them.
+constexpr size_t kPieceBytes = size_t{16} << 10;
 
 // Without a branch, since empty cells come at random.
 Value CellValue(std::string_view text) {
@@ -26,11 +29,15 @@ std::optional<size_t> CsvDecoder::Decode(std::string_view text, size_t begin, si
   format_ = &format;
   events_ = &events;
   size_t position = begin;
-  while (position < stop) {
-    // The text may go on far beyond `stop`, in search of a closing quote.
-    IndexCsv(text.substr(0, stop + kUsualRowBytes), position, format.delimiter, index_);
-    position = AddIndexedRows(stop);
-    if (position >= stop) break;
+  // The text may go on far beyond `stop`, in search of a closing quote.
+  const std::string_view near = text.substr(0, stop + kUsualRowBytes);
+  for (size_t piece = kPieceBytes; position < stop;) {
+    IndexCsv(near.substr(0, position + piece), position, format.delimiter, index_);
+    if (index_.count > 0) {
+      position = AddIndexedRows(stop);
+      continue;
+    }
+    piece = std::min(2 * piece, near.size());  // in case the rows are long
     row_.Read(text, position, format.delimiter, last);
     if (row_.status == CsvRow::Status::kUnfinished) return std::nullopt;
     events.lines += CountLineEnds(text.substr(position, row_.end - position));
@@ -155,15 +162,25 @@ void CsvDecoder::FillColumns(size_t first_row) {
 void CsvDecoder::FillColumn(size_t position, Value* column) const {
   const char* const text = text_.data();
   const uint32_t* const ends = index_.ends.data() + position;
-  const bool at_line_end = position + 1 == format_->header.size();
-  const bool needs_care = index_.has_escapes || format_->spaced;
-  for (const uint32_t start : starts_) {
-    const uint32_t begin = ends[start] + 1;
-    uint32_t size = ends[start + 1] - begin;
-    if (at_line_end) size -= size != 0 && text[begin + size - 1] == '\r' ? 1 : 0;
-    const auto quote = static_cast<uint32_t>(text[begin] == '"');
-    *column++ = CellValue(needs_care ? CellText({text + begin, size})
-                                     : std::string_view(text + begin + quote, size - 2 * quote));
+  const auto fill = [&](auto at_line_end, auto content) {
+    for (const uint32_t start : starts_) {
+      const size_t begin = ends[start] + 1;
+      size_t size = ends[start + 1] - begin;
+      if (at_line_end) size -= size != 0 && text[begin + size - 1] == '\r' ? 1U : 0U;
+      *column++ = CellValue(content(std::string_view(text + begin, size)));
+    }
+  };
+  const auto unquoted = [](std::string_view cell) {
+    const auto quote = static_cast<size_t>(*cell.data() == '"');
+    return std::string_view(cell.data() + quote, cell.size() - 2 * quote);
+  };
+  const bool is_last = position + 1 == format_->header.size();
+  if (index_.has_escapes || format_->spaced) {
+    fill(is_last, [&](std::string_view cell) { return CellText(cell); });
+  } else if (is_last) {
+    fill(std::true_type(), unquoted);
+  } else {
+    fill(std::false_type(), unquoted);
   }
 }
 

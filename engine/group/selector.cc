@@ -172,7 +172,6 @@ void Selector::Coerce(const EventPlan::Coercion& coercion) {
   const Value* const cells = columns_.all[from];
   Value* const results = columns_.all[to];
   const NumberStyle style = columns_.number_style;
-  const bool has_decimal_point = style == NumberStyle::kPlain || style == NumberStyle::kPoint;
   Kinds kinds = 0;
   const auto read_slowly = [&](Value cell) {
     if (cell.text().empty() || cell.text() == "-") return Value::Null();
@@ -181,17 +180,24 @@ void Selector::Coerce(const EventPlan::Coercion& coercion) {
     if (reading == NumberReading::kAmbiguous) kinds |= kAmbiguousText;
     return reading == NumberReading::kNumber ? number : cell;
   };
-  for (const uint32_t row : batch_->rows) {
-    Value value = cells[row];
-    if (value.kind() == Kind::kString) {
-      const std::string_view text = value.text();
-      if (!(has_decimal_point || text.find('.') == std::string_view::npos) ||
-          !ReadCommonNumber(text, value)) {
+  const auto read_all = [&](auto read_quickly) {
+    Kinds quick_kinds = 0;  // apart from `kinds`, so that it can stay in a register
+    for (const uint32_t row : batch_->rows) {
+      Value value = cells[row];
+      if (value.kind() == Kind::kString && !read_quickly(value.text(), value)) [[unlikely]] {
         value = read_slowly(cells[row]);
       }
+      results[row] = value;
+      quick_kinds |= KindsOf(value.kind());
     }
-    results[row] = value;
-    kinds |= KindsOf(value.kind());
+    kinds |= quick_kinds;
+  };
+  if (style == NumberStyle::kPlain || style == NumberStyle::kPoint) {
+    read_all([](std::string_view text, Value& number) { return ReadCommonNumber(text, number); });
+  } else {
+    read_all([](std::string_view text, Value& number) {
+      return text.find('.') == std::string_view::npos && ReadCommonNumber(text, number);
+    });
   }
   kinds_[to] = kinds;
 }
