@@ -27,9 +27,16 @@ uint64_t AnyNeedsEscape(uint64_t bytes) {
 bool CopyIfPlain(std::string_view text, char* to) {
   const size_t size = text.size();
   uint64_t special = 0;
-  if (size < 8) {
+  if (size < 4) {
     for (size_t at = 0; at < size; ++at) special |= NeedsEscape(to[at] = text[at]) ? 1U : 0U;
     return special == 0;
+  }
+  if (size < 8) {
+    const auto front = LoadAs<uint32_t>(text.data());
+    const auto back = LoadAs<uint32_t>(text.data() + size - 4);
+    StoreAs(to, front);
+    StoreAs(to + size - 4, back);
+    return AnyNeedsEscape(uint64_t{front} << 32 | back) == 0;
   }
   const auto copy_word = [&](size_t at) {
     const auto word = LoadAs<uint64_t>(text.data() + at);
@@ -41,18 +48,27 @@ bool CopyIfPlain(std::string_view text, char* to) {
   return special == 0;
 }
 
+char* WriteControl(char byte, char* to) {
+  const size_t named = std::string_view("\n\r\t\b\f").find(byte);
+  return named != std::string_view::npos
+             ? fmt::format_to(to, FMT_COMPILE("\\{}"), "nrtbf"[named])
+             : fmt::format_to(to, FMT_COMPILE("\\u{:04x}"), static_cast<int>(byte));
+}
+
 void AppendEscaped(std::string_view text, ByteBuffer& out) {
-  constexpr std::string_view kNamed = "\"\\\n\r\t\b\f";
-  constexpr std::string_view kNames = "\"\\nrtbf";
-  for (const char byte : text) {
-    char* to = out.Reserve(6);
-    if (!NeedsEscape(byte)) {
+  constexpr size_t kPieceBytes = 64;
+  for (size_t at = 0; at < text.size(); at += kPieceBytes) {
+    const std::string_view piece = text.substr(at, kPieceBytes);
+    char* to = out.Reserve(6 * piece.size());
+    for (const char byte : piece) {
+      if (static_cast<uint8_t>(byte) < ' ') [[unlikely]] {
+        to = WriteControl(byte, to);
+        continue;
+      }
+      // Without a branch, since JSON inside a string is full of quotes.
+      *to = '\\';
+      to += static_cast<int>(byte == '"') | static_cast<int>(byte == '\\');
       *to++ = byte;
-    } else if (const size_t named = kNamed.find(byte); named != std::string_view::npos) {
-      *to++ = '\\';
-      *to++ = kNames[named];
-    } else {
-      to = fmt::format_to(to, FMT_COMPILE("\\u{:04x}"), static_cast<int>(byte));
     }
     out.SetEnd(to);
   }
@@ -96,7 +112,9 @@ void AppendJson(const Value& value, ByteBuffer& out) {
 
 std::string_view Utf8Prefix(std::string_view text, size_t bytes) {
   if (text.size() <= bytes) return text;
-  while (bytes > 0 && (static_cast<uint8_t>(text[bytes]) & 0xC0) == 0x80) --bytes;
+  // A character has at most three bytes after its first. More are not UTF-8, and may be cut.
+  const size_t fewest = bytes - std::min<size_t>(bytes, 3);
+  while (bytes > fewest && (static_cast<uint8_t>(text[bytes]) & 0xC0) == 0x80) --bytes;
   return text.substr(0, bytes);
 }
 

@@ -1,16 +1,13 @@
 #include "engine/decode/block.h"
 
+#include "aggregators/json_text.h"
 #include "engine/common/limits.h"
 
 namespace weir {
 
 Fault LimitFault(size_t offset, std::string_view event, std::string_view message) {
-  // Cut between characters, so that valid text stays valid.
-  size_t size = std::min(event.size(), kShownOfOversizeBytes);
-  while (size < event.size() && size > kShownOfOversizeBytes - 4 && (event[size] & 0xC0) == 0x80) {
-    --size;
-  }
-  return {offset, Reason::kLimit, std::string(message), std::string(event.substr(0, size))};
+  return {offset, Reason::kLimit, std::string(message),
+          std::string(Utf8Prefix(event, kShownOfOversizeBytes))};
 }
 
 Fault OversizeFault(size_t offset, std::string_view event) {

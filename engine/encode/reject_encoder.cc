@@ -11,7 +11,8 @@ namespace {
 
 // A file's name need not be UTF-8, but the line must be.
 void AppendAnyText(std::string_view text, ByteBuffer& out) {
-  AppendJsonString(IsUtf8(text) ? std::string(text) : absl::CHexEscape(Absl(text)), out);
+  if (IsUtf8(text)) return AppendJsonString(text, out);
+  AppendJsonString(absl::CHexEscape(Absl(text)), out);
 }
 
 }  // namespace
@@ -24,14 +25,15 @@ std::string_view ReasonName(Reason reason) {
 
 std::string Reject::ToJson(size_t event_bytes) const {
   ByteBuffer out;
-  out.Reserve(256 + std::min(event.size(), event_bytes) * 5 / 4);
+  out.Reserve(512 + std::min(event.size(), event_bytes) * 5 / 4);
   out.Append(R"({"reason":)");
   AppendJsonString(ReasonName(reason), out);
   out.Append(R"(,"message":)");
   AppendAnyText(message, out);
   out.Append(R"(,"source":)");
   AppendAnyText(source, out);
-  out.Append(Concat(R"(,"line":)", line));
+  out.Append(R"(,"line":)");
+  AppendJson(Value::Int(static_cast<int64_t>(line)), out);
   if (IsUtf8(event)) {
     out.Append(R"(,"event":)");
     AppendJsonString(Utf8Prefix(event, event_bytes), out);

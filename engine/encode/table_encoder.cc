@@ -13,8 +13,8 @@ namespace {
 constexpr size_t kWidestColumn = 60;
 
 struct TableCell {
-  std::string text;
-  size_t width = 0;
+  size_t size = 0;
+  uint32_t width = 0;
   bool is_number = false;
 };
 
@@ -24,14 +24,21 @@ bool IsUnsafeOnTerminal(int32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
-TableCell CellFor(const Value& value) {
-  ByteBuffer json;
-  if (value.kind() != Kind::kString || value.text().empty()) AppendJson(value, json);
-  std::string_view text = json.empty() ? value.text() : json.view();
-  TableCell cell{.is_number = value.is_number()};
+// Appends text as a terminal may show it, and returns its width there.
+size_t AppendPrintable(std::string_view text, ByteBuffer& out) {
+  size_t width = 0;
   while (!text.empty()) {
+    const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
+    auto length =
+        static_cast<size_t>(std::find_if_not(text.begin(), text.end(), is_plain) - text.begin());
+    if (length > 0) {
+      out.Append(text.substr(0, length));
+      width += length;
+      text.remove_prefix(length);
+      continue;
+    }
     int32_t code = 0;
-    const auto length = static_cast<size_t>(std::max<utf8proc_ssize_t>(
+    length = static_cast<size_t>(std::max<utf8proc_ssize_t>(
         1, utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                             static_cast<utf8proc_ssize_t>(text.size()), &code)));
     if (IsUnsafeOnTerminal(code)) {
@@ -40,37 +47,65 @@ TableCell CellFor(const Value& value) {
           named != std::string_view::npos
               ? std::string{'\\', "nrt"[named]}
               : Concat("\\u", absl::Hex(code < 0 ? 0xFFFD : code, absl::kZeroPad4));
-      cell.text += escape;
-      cell.width += escape.size();
+      out.Append(escape);
+      width += escape.size();
     } else {
-      cell.text += text.substr(0, length);
-      cell.width += static_cast<size_t>(utf8proc_charwidth(code));
+      out.Append(text.substr(0, length));
+      width += static_cast<size_t>(utf8proc_charwidth(code));
     }
     text.remove_prefix(length);
   }
-  return cell;
+  return width;
 }
+
+// Cells, row after row, with their texts end to end.
+struct TableCells {
+  void Add(const Value& value) {
+    const size_t begin = text.size();
+    size_t width = 0;
+    if (value.kind() == Kind::kJson || (value.kind() == Kind::kString && !value.text().empty())) {
+      width = AppendPrintable(value.text(), text);
+    } else {
+      AppendJson(value, text);
+      width = text.size() - begin;
+    }
+    cells.push_back({text.size() - begin, static_cast<uint32_t>(std::min(width, kWidestColumn)),
+                     value.is_number()});
+  }
+
+  void BlankLast() { text.Truncate(text.size() - std::exchange(cells.back(), {}).size); }
+
+  ByteBuffer text;
+  std::vector<TableCell> cells;
+};
 
 // Columns only ever widen, and the header is written again when one does.
 class TableEncoder final : public RowEncoder {
  public:
   explicit TableEncoder(RowShape shape) : shape_(std::move(shape)) {
-    for (const std::string& name : HeaderNames(shape_))
-      header_.push_back(CellFor(Value::String(name)));
-    widths_.resize(header_.size());
+    for (const std::string& name : HeaderNames(shape_)) header_.Add(Value::String(name));
+    columns_.resize(header_.cells.size());
     Widen(header_);
   }
 
   bool is_serial() const override { return true; }
 
   void Encode(std::span<const Section> sections, ByteBuffer& out) override {
+    size_t rows = 0;
+    for (const Section& section : sections) rows += section.rows.size();
+    TableCells body;
+    body.cells.reserve(rows * columns_.size());
+    for (const Section& section : sections) {
+      for (const Row& row : section.rows) {
+        ForEachCell(shape_, section, row, [&](const Value& value) { body.Add(value); });
+        if (shape_.may_be_partial && !row.partial) body.BlankLast();
+      }
+    }
     const bool first = sections.front().opens_output;
-    bool widened = false;
-    ForEachRow(sections,
-               [&](const std::vector<TableCell>& cells) { widened = Widen(cells) || widened; });
+    const bool widened = Widen(body);
     if (widened && !first) out.Append('\n');
     if (widened || first) AppendHeader(out);
-    ForEachRow(sections, [&](const std::vector<TableCell>& cells) { AppendLine(cells, out); });
+    AppendLines(body, out);
   }
 
   void End(bool empty, ByteBuffer& out) override {
@@ -78,55 +113,54 @@ class TableEncoder final : public RowEncoder {
   }
 
  private:
-  template <class Visit>
-  void ForEachRow(std::span<const Section> sections, Visit visit) const {
-    std::vector<TableCell> cells;
-    for (const Section& section : sections) {
-      for (const Row& row : section.rows) {
-        cells.clear();
-        ForEachCell(shape_, section, row,
-                    [&](const Value& value) { cells.push_back(CellFor(value)); });
-        if (shape_.may_be_partial && !row.partial) cells.back() = {};
-        visit(cells);
-      }
-    }
-  }
+  static constexpr size_t kGap = 2;
 
-  bool Widen(const std::vector<TableCell>& cells) {
+  struct Column {
+    uint32_t width = 0;
+    bool has_numbers = false;
+  };
+
+  bool Widen(const TableCells& lines) {
     bool widened = false;
-    for (size_t column = 0; column < cells.size(); ++column) {
-      const size_t width = std::min(cells[column].width, kWidestColumn);
-      widened = widened || width > widths_[column];
-      widths_[column] = std::max(widths_[column], width);
-      header_[column].is_number = header_[column].is_number || cells[column].is_number;
+    for (auto cell = lines.cells.begin(); cell != lines.cells.end();) {
+      for (Column& column : columns_) {
+        widened = widened || cell->width > column.width;
+        column = {std::max(column.width, cell->width), column.has_numbers || cell->is_number};
+        ++cell;
+      }
     }
     return widened;
   }
 
   void AppendHeader(ByteBuffer& out) const {
-    AppendLine(header_, out);
-    std::vector<TableCell> rules;
-    for (const size_t width : widths_) rules.push_back({std::string(width, '-'), width});
-    AppendLine(rules, out);
+    AppendLines(header_, out);
+    TableCells rules;
+    for (const Column& column : columns_) rules.Add(Value::String(std::string(column.width, '-')));
+    AppendLines(rules, out);
   }
 
-  void AppendLine(const std::vector<TableCell>& cells, ByteBuffer& out) const {
-    size_t owed = 0;  // spaces, written only if more text follows
-    for (size_t column = 0; column < cells.size(); ++column) {
-      const TableCell& cell = cells[column];
-      const size_t slack = widths_[column] - std::min(widths_[column], cell.width);
-      const size_t before = header_[column].is_number ? slack : 0;
-      owed += before;
-      if (!cell.text.empty()) out.Append(std::string(std::exchange(owed, 0), ' '));
-      out.Append(cell.text);
-      owed += slack - before + 2;
+  void AppendLines(const TableCells& lines, ByteBuffer& out) const {
+    const char* text = lines.text.data();
+    for (auto cell = lines.cells.begin(); cell != lines.cells.end(); out.Append('\n')) {
+      size_t owed = 0;  // spaces, written only if more text follows
+      for (const Column& column : columns_) {
+        const size_t slack = column.width - cell->width;
+        const size_t before = column.has_numbers ? slack : 0;
+        owed += before;
+        if (cell->size > 0) {
+          char* const to = std::fill_n(out.Reserve(owed + cell->size), owed, ' ');
+          out.SetEnd(CopyPadded(to, {text, cell->size}));
+          owed = 0;
+        }
+        owed += slack - before + kGap;
+        text += cell++->size;
+      }
     }
-    out.Append('\n');
   }
 
   const RowShape shape_;
-  std::vector<TableCell> header_;
-  std::vector<size_t> widths_;
+  TableCells header_;
+  std::vector<Column> columns_;
 };
 
 }  // namespace
