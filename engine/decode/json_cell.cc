@@ -1,4 +1,4 @@
-// JsonReader's tokens as values.
+// JsonDocument's tokens as values.
 
 #include <algorithm>
 #include <utility>
@@ -14,13 +14,13 @@ namespace {
 
 using Type = JsonToken::Type;
 
-void AppendCanonical(const JsonReader& reader, uint32_t index, Arena& arena, ByteBuffer& out);
+void AppendCanonical(const JsonDocument& document, uint32_t index, Arena& arena, ByteBuffer& out);
 
-void AppendMembers(const JsonReader& reader, uint32_t object, Arena& arena, ByteBuffer& out) {
-  const std::span<const JsonToken> tokens = reader.tokens();
+void AppendMembers(const JsonDocument& document, uint32_t object, Arena& arena, ByteBuffer& out) {
+  const std::span<const JsonToken> tokens = document.tokens();
   absl::InlinedVector<std::pair<std::string_view, uint32_t>, 8> members;
   for (uint32_t name = object + 1; name < tokens[object].next; name = tokens[name + 1].next) {
-    members.emplace_back(reader.String(tokens[name], arena), name + 1);
+    members.emplace_back(document.String(tokens[name], arena), name + 1);
   }
   std::sort(members.begin(), members.end());
   for (size_t at = 0; at < members.size(); ++at) {
@@ -28,39 +28,39 @@ void AppendMembers(const JsonReader& reader, uint32_t object, Arena& arena, Byte
     if (!last && members[at + 1].first == members[at].first) continue;
     AppendJsonString(members[at].first, out);
     out.Append(':');
-    AppendCanonical(reader, members[at].second, arena, out);
+    AppendCanonical(document, members[at].second, arena, out);
     if (!last) out.Append(',');
   }
 }
 
-void AppendCanonical(const JsonReader& reader, uint32_t index, Arena& arena, ByteBuffer& out) {
-  const std::span<const JsonToken> tokens = reader.tokens();
+void AppendCanonical(const JsonDocument& document, uint32_t index, Arena& arena, ByteBuffer& out) {
+  const std::span<const JsonToken> tokens = document.tokens();
   const JsonToken& token = tokens[index];
   if (token.type == Type::kObject) {
     out.Append('{');
-    AppendMembers(reader, index, arena, out);
+    AppendMembers(document, index, arena, out);
     out.Append('}');
   } else if (token.type == Type::kArray) {
     out.Append('[');
     for (uint32_t element = index + 1; element < token.next; element = tokens[element].next) {
       if (element > index + 1) out.Append(',');
-      AppendCanonical(reader, element, arena, out);
+      AppendCanonical(document, element, arena, out);
     }
     out.Append(']');
   } else if (token.type == Type::kNumber) {
-    AppendJson(JsonNumber(reader.Spelling(token), arena), out);
+    AppendJson(JsonNumber(document.Spelling(token), arena), out);
   } else {
-    AppendJson(reader.Cell(index, arena), out);
+    AppendJson(document.Cell(index, arena), out);
   }
 }
 
 }  // namespace
 
-std::string_view JsonReader::String(const JsonToken& token, Arena& arena) const {
+std::string_view JsonDocument::String(const JsonToken& token, Arena& arena) const {
   return token.escaped ? Unescape(Spelling(token), arena) : Spelling(token);
 }
 
-Value JsonReader::Cell(uint32_t token, Arena& arena) const {
+Value JsonDocument::Cell(uint32_t token, Arena& arena) const {
   const JsonToken& found = tokens_[token];
   switch (found.type) {
     case Type::kString:

@@ -11,11 +11,6 @@
 namespace weir {
 namespace {
 
-size_t SkipSpace(std::string_view text, size_t at) {
-  while (at < text.size() && IsJsonSpace(text[at])) ++at;
-  return at;
-}
-
 // The end of the value at `begin`, judged by its brackets and quotes alone. 0 if there is none.
 size_t ValueEnd(std::string_view text, size_t begin) {
   if (begin == text.size()) return 0;
@@ -111,7 +106,7 @@ size_t JsonDecoder::Match(std::string_view text, size_t position, bool on_lines,
 size_t JsonDecoder::DecodeLine(std::string_view text, size_t position, Events& events) {
   const size_t end = std::min(text.find('\n', position), text.size() - 1) + 1;
   ++events.lines;
-  if (SkipSpace(text.substr(0, end), position) < end) {
+  if (SkipJsonSpace(text.substr(0, end), position) < end) {
     DecodeEvent(text, {static_cast<uint32_t>(position), static_cast<uint32_t>(end)},
                 Syntax::kJsonLines, events);
   }
@@ -120,14 +115,14 @@ size_t JsonDecoder::DecodeLine(std::string_view text, size_t position, Events& e
 
 size_t JsonDecoder::DecodeValue(std::string_view text, size_t position, Syntax syntax,
                                 Events& events) {
-  size_t begin = SkipSpace(text, position);
+  size_t begin = SkipJsonSpace(text, position);
   if (begin == text.size()) return begin;
   if (syntax == Syntax::kJsonElements) {
     if (text[begin] != ',') {
       events.breakage = {begin, "expected a comma or the end of the array"};
       return begin;
     }
-    begin = SkipSpace(text, begin + 1);
+    begin = SkipJsonSpace(text, begin + 1);
   }
   const size_t end = ValueEnd(text, begin);
   if (end == 0) {

@@ -42,7 +42,8 @@ class JsonReader::Walk {
     ondemand::value root;
     if (Ok(error) &&
         Ok(parser.iterate(text_.data(), text_.size(), text_.size() + kPadding).get(document)) &&
-        Ok(document.get_value().get(root)) && Visit(root, 0) && SkipSpace(end_) != text_.size()) {
+        Ok(document.get_value().get(root)) && Visit(root, 0) &&
+        SkipJsonSpace(text_, end_) != text_.size()) {
       Fail(JsonFault::kStructure, "more text follows the value");
     }
     return fault_;
@@ -69,11 +70,6 @@ class JsonReader::Walk {
         return Fail(JsonFault::kStructure,
                     "a bracket, brace, comma, colon or quote is missing or out of place");
     }
-  }
-
-  size_t SkipSpace(size_t at) const {
-    while (at < text_.size() && IsJsonSpace(text_[at])) ++at;
-    return at;
   }
 
   size_t Offset(const char* byte) const { return static_cast<size_t>(byte - text_.data()); }
@@ -161,7 +157,7 @@ class JsonReader::Walk {
     if (first == '"') {
       // simdjson steps over a string that it was not asked to read, and over a colon after it.
       if (!String(begin + 1)) return false;
-      const size_t next = SkipSpace(end_);
+      const size_t next = SkipJsonSpace(text_, end_);
       return next == text_.size() || text_[next] != ':' || Ok(simdjson::TAPE_ERROR);
     }
     if (first != '{' && first != '[') return Bare(begin, token);
@@ -172,7 +168,7 @@ class JsonReader::Walk {
     Add(first == '{' ? Type::kObject : Type::kArray, begin, begin);
     end_ = begin + 1;
     if (!(first == '{' ? Members(value, depth + 1) : Elements(value, depth + 1))) return false;
-    end_ = SkipSpace(end_) + 1;
+    end_ = SkipJsonSpace(text_, end_) + 1;
     if (end_ > text_.size() || text_[end_ - 1] != (first == '{' ? '}' : ']')) {
       return Ok(simdjson::TAPE_ERROR);
     }
@@ -193,8 +189,8 @@ JsonReader::~JsonReader() = default;
 JsonFault JsonReader::Read(std::string_view text) {
   tokens_.clear();
   text_ = text;
-  const size_t first = text.find_first_not_of(" \t\r\n");
-  if (first != std::string_view::npos && (text[first] == '{' || text[first] == '[')) {
+  const size_t first = SkipJsonSpace(text, 0);
+  if (first < text.size() && (text[first] == '{' || text[first] == '[')) {
     return Walk(*this, text).Document();
   }
   // On-Demand gives no raw token for a scalar that is the whole document.

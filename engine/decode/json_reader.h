@@ -37,20 +37,9 @@ enum class JsonFault : uint8_t {
   kStructure,
 };
 
-/// The general JSON path: validates all of a document against RFC 8259 with simdjson, and lists its
-/// tokens. Numbers keep their spelling. For one thread at a time; reuse it.
-class JsonReader {
+/// The tokens of a valid JSON text, which must stay as it is while they are used.
+class JsonDocument {
  public:
-  JsonReader();
-  ~JsonReader();
-
-  /// Reads exactly one value. `text` is followed by kPadding readable bytes, and must stay as it is
-  /// while its tokens are used.
-  JsonFault Read(std::string_view text);
-
-  /// Why the last Read() failed.
-  std::string_view message() const { return message_; }
-
   /// The document is token 0.
   std::span<const JsonToken> tokens() const { return tokens_; }
   std::string_view text() const { return text_; }
@@ -66,13 +55,29 @@ class JsonReader {
   /// scalar).
   Value Cell(uint32_t token, Arena& arena) const;
 
+ protected:
+  std::vector<JsonToken> tokens_;
+  std::string_view text_;
+};
+
+/// The general JSON path: validates all of a document against RFC 8259 with simdjson, and lists its
+/// tokens. Numbers keep their spelling. For one thread at a time; reuse it.
+class JsonReader : public JsonDocument {
+ public:
+  JsonReader();
+  ~JsonReader();
+
+  /// Reads exactly one value. `text` is followed by kPadding readable bytes.
+  JsonFault Read(std::string_view text);
+
+  /// Why the last Read() failed.
+  std::string_view message() const { return message_; }
+
  private:
   class Walk;
   struct Parser;
 
   std::unique_ptr<Parser> parser_;
-  std::vector<JsonToken> tokens_;
-  std::string_view text_;
   std::string_view message_;
 };
 

@@ -14,6 +14,11 @@ constexpr bool IsJsonSpace(char byte) {
   return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
 }
 
+constexpr size_t SkipJsonSpace(std::string_view text, size_t at) {
+  while (at < text.size() && IsJsonSpace(text[at])) ++at;
+  return at;
+}
+
 constexpr bool IsDigit(char byte) { return byte >= '0' && byte <= '9'; }
 
 /// The length of the escape whose backslash is at `text`, or 0 if it is not a valid one.

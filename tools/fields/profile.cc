@@ -106,51 +106,56 @@ void Profile::AddValue(Node& node, const Value& value, Type type) {
   ++field.counts[static_cast<size_t>(type)];
   ++field.filled;
   ApproxDistinct().Add(node.values, {value, value, 1, sketches_});
-  if (field.example.empty() || field.example == R"("")" || field.example == "[]") {
+  if (const std::string_view shown = field.example;
+      shown.empty() || shown == R"("")" || shown == "[]") {
     field.example = Example(value);
   }
 }
 
-void Profile::AddMembers(Node& node, const JsonReader& reader, uint32_t object) {
-  const std::span<const JsonToken> tokens = reader.tokens();
+void Profile::AddMembers(Node& node, const JsonDocument& document, uint32_t object) {
+  const std::span<const JsonToken> tokens = document.tokens();
   absl::InlinedVector<std::pair<Node*, uint32_t>, 16> members;
+  Node** usual = &node.usual_first;
   for (uint32_t name = object + 1; name < tokens[object].next; name = tokens[name + 1].next) {
-    if (Node* const child = Child(node, reader.String(tokens[name], scratch_))) {
+    const std::string_view text = document.String(tokens[name], scratch_);
+    if (*usual == nullptr || (*usual)->field.name != text) *usual = Child(node, text);
+    if (Node* const child = *usual) {
       child->token = name + 1;
       members.emplace_back(child, name + 1);
+      usual = &child->usual_next;
     }
   }
   for (const auto& [child, token] : members) {
-    if (child->token == token) AddToken(*child, reader, token);  // the last of repeated members
+    if (child->token == token) AddToken(*child, document, token);  // the last of repeated members
   }
 }
 
-void Profile::AddToken(Node& node, const JsonReader& reader, uint32_t token) {
-  const JsonToken& found = reader.tokens()[token];
+void Profile::AddToken(Node& node, const JsonDocument& document, uint32_t token) {
+  const JsonToken& found = document.tokens()[token];
   switch (found.type) {
     case TokenType::kNull:
       return;
     case TokenType::kObject:
-      AddValue(node, Value::Text(Kind::kJson, reader.Spelling(found)), Type::kObject);
-      return AddMembers(node, reader, token);
+      AddValue(node, Value::Text(Kind::kJson, document.Spelling(found)), Type::kObject);
+      return AddMembers(node, document, token);
     case TokenType::kArray:
-      AddValue(node, Value::Text(Kind::kJson, reader.Spelling(found)), Type::kArray);
-      if (found.next == token + 1 || !reader.tokens()[token + 1].is_container()) return;
-      if (Node* const first = Child(node, "0")) AddToken(*first, reader, token + 1);
+      AddValue(node, Value::Text(Kind::kJson, document.Spelling(found)), Type::kArray);
+      if (found.next == token + 1 || !document.tokens()[token + 1].is_container()) return;
+      if (Node* const first = Child(node, "0")) AddToken(*first, document, token + 1);
       return;
     case TokenType::kNumber: {
-      const Value number = JsonNumber(reader.Spelling(found), scratch_);
+      const Value number = JsonNumber(document.Spelling(found), scratch_);
       return AddValue(node, number, NumberType(number));
     }
     default:
-      AddValue(node, reader.Cell(token, scratch_),
+      AddValue(node, document.Cell(token, scratch_),
                found.type == TokenType::kString ? Type::kText : Type::kBoolean);
   }
 }
 
-void Profile::AddJson(const JsonReader& reader, uint32_t token) {
+void Profile::AddJson(const JsonDocument& document, uint32_t token) {
   ++events_;
-  AddMembers(nodes_.front(), reader, token);
+  AddMembers(nodes_.front(), document, token);
   scratch_.Clear();
 }
 

@@ -53,7 +53,7 @@ class Profile {
   Profile();
 
   /// The event is the object at `token`.
-  void AddJson(const JsonReader& reader, uint32_t token);
+  void AddJson(const JsonDocument& document, uint32_t token);
   /// The events have every column of the format's header.
   void AddCsv(const Format& format, const Events& events);
 
@@ -71,11 +71,14 @@ class Profile {
     uint32_t token = 0;
     absl::flat_hash_map<std::string, Node*> by_name;
     std::vector<Node*> children;
+    /// The members that last came first in it, and next after it: mostly they do again.
+    Node* usual_first = nullptr;
+    Node* usual_next = nullptr;
   };
 
   Node* Child(Node& parent, std::string_view name);
-  void AddMembers(Node& node, const JsonReader& reader, uint32_t object);
-  void AddToken(Node& node, const JsonReader& reader, uint32_t token);
+  void AddMembers(Node& node, const JsonDocument& document, uint32_t object);
+  void AddToken(Node& node, const JsonDocument& document, uint32_t token);
   void AddValue(Node& node, const Value& value, Type type);
   bool NoteTime(Field& field, const Value& value, bool epoch);
   void List(const Node& parent, const std::string& prefix, std::vector<Field>& fields) const;

@@ -1,10 +1,15 @@
 #include "tools/fields/survey.h"
 
+#include <algorithm>
+#include <array>
+#include <future>
+#include <memory>
 #include <optional>
 #include <utility>
 
 #include "engine/common/status_macros.h"
 #include "engine/decode/event_reader.h"
+#include "scheduler/thread_pool.h"
 #include "tools/input_text.h"
 
 namespace weir::fields {
@@ -56,24 +61,58 @@ std::optional<Survey> SurveyRecords(ByteBuffer& document) {
   return Summarise(profile, /*complete=*/true, records->path);
 }
 
-}  // namespace
+// Lists the tokens of events in parallel, and adds them to a profile in order.
+class JsonProfiler {
+ public:
+  JsonProfiler(ThreadPool& pool, Profile& profile) : pool_(pool), profile_(profile) {}
 
-absl::StatusOr<Survey> SurveyInput(
-    const InputFile& file, const InputSpec& input, uint64_t sample_bytes,
+  void Add(std::string_view text, std::span<const Extent> events) {
+    const auto read = [&](size_t index) {
+      Slice& slice = slices_[index % slices_.size()];
+      const std::span<const Extent> rest = events.subspan(index * kSliceEvents);
+      slice.size = 0;
+      for (const Extent extent : rest.first(std::min(rest.size(), kSliceEvents))) {
+        if (slice.reader.Read(EventText(text, extent)) != JsonFault::kNone) continue;
+        slice.documents[slice.size++] = static_cast<const JsonDocument&>(slice.reader);
+      }
+    };
+    const auto add = [&](size_t index) {
+      const Slice& slice = slices_[index % slices_.size()];
+      for (size_t at = 0; at < slice.size; ++at) profile_.AddJson(slice.documents[at], 0);
+    };
+    pool_.OrderedFor((events.size() + kSliceEvents - 1) / kSliceEvents, slices_.size(), read, add);
+  }
+
+ private:
+  static constexpr size_t kSliceEvents = 32;
+
+  struct Slice {
+    JsonReader reader;
+    std::array<JsonDocument, kSliceEvents> documents;
+    size_t size = 0;
+  };
+
+  ThreadPool& pool_;
+  Profile& profile_;
+  std::array<Slice, 4> slices_;
+};
+
+absl::StatusOr<Survey> SurveyOn(
+    ThreadPool& pool, const InputFile& file, const InputSpec& input, uint64_t sample_bytes,
     const std::function<absl::Status(std::span<const Reject>)>& reject) {
   Profile profile;
-  JsonReader json;
+  JsonProfiler json(pool, profile);
   ByteBuffer first_event;
   EventReader reader(file.name(), input, {}, [&](const EventReader::Batch& batch) {
     if (batch.format.syntax == Syntax::kCsv) {
       profile.AddCsv(batch.format, batch.events);
       return reject(batch.rejects);
     }
-    for (const Extent extent : std::span(batch.events.extents(), batch.events.size())) {
-      const std::string_view event = EventText(batch.text, extent);
-      if (profile.events() == 0) first_event.Append(event);
-      if (json.Read(event) == JsonFault::kNone) profile.AddJson(json, 0);
+    const std::span<const Extent> events(batch.events.extents(), batch.events.size());
+    if (profile.events() == 0 && events.size() == 1) {
+      first_event.Append(EventText(batch.text, events[0]));
     }
+    json.Add(batch.text, events);
     return reject(batch.rejects);
   });
   uint64_t bytes = 0;
@@ -92,6 +131,21 @@ absl::StatusOr<Survey> SurveyInput(
     if (std::optional<Survey> inner = SurveyRecords(first_event)) return *std::move(inner);
   }
   return Summarise(profile, complete);
+}
+
+}  // namespace
+
+absl::StatusOr<Survey> SurveyInput(
+    const InputFile& file, const InputSpec& input, uint64_t sample_bytes,
+    const std::function<absl::Status(std::span<const Reject>)>& reject) {
+  // More would only wait for the one that adds to the profile.
+  constexpr int kMostThreads = 3;
+  ThreadPool pool(std::min(AvailableCpus(), kMostThreads), {});
+  const auto task = std::make_shared<std::packaged_task<absl::StatusOr<Survey>()>>(
+      [&] { return SurveyOn(pool, file, input, sample_bytes, reject); });
+  std::future<absl::StatusOr<Survey>> survey = task->get_future();
+  pool.Enqueue([task] { (*task)(); });
+  return survey.get();
 }
 
 }  // namespace weir::fields
