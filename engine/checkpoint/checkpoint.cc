@@ -179,6 +179,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Checkpoint::Restore(const GroupSpec& spe
     if (const std::string_view flag = JobDifference(header.spec, spec); !flag.empty()) {
       return UsageError(contents_->name, " belongs to another job: its ", flag, " differs");
     }
+    if (header.may_be_partial) machine.outlet.ExpectPartialRows();
     if (output == RestoredOutput::kContinued) {
       WEIR_RETURN_IF_ERROR(ContinueOutput(header, contents_->name, machine));
     }

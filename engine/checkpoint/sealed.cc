@@ -1,7 +1,9 @@
 #include "engine/checkpoint/sealed.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
@@ -17,6 +19,23 @@ struct RecordHead {
 };
 using RecordHeadBytes = std::array<char, kRecordHeadBytes>;
 static_assert(std::endian::native == std::endian::little);
+
+constexpr uint64_t kUnusualRecordBytes = uint64_t{4} << 20;
+
+absl::Status WrongChecksum() { return absl::DataLossError("a checksum is wrong"); }
+
+absl::StatusOr<uint64_t> ChecksumInPieces(File& file, uint64_t offset, uint64_t size,
+                                          uint64_t seed) {
+  XXH3_state_t state{};
+  XXH3_64bits_reset_withSeed(&state, seed);
+  std::string piece;
+  for (uint64_t done = 0; done < size; done += piece.size()) {
+    piece.resize(std::min(size - done, kUnusualRecordBytes));
+    WEIR_RETURN_IF_ERROR(file.ReadAll(offset + done, piece));
+    XXH3_64bits_update(&state, piece.data(), piece.size());
+  }
+  return XXH3_64bits_digest(&state);
+}
 
 }  // namespace
 
@@ -41,11 +60,15 @@ absl::StatusOr<std::string_view> SealedReader::Next() {
   const auto head = std::bit_cast<RecordHead>(head_bytes);
   if (head.size > size_ - begin - kRecordHeadBytes) return absl::DataLossError("it is cut short");
   offset_ = begin + kRecordHeadBytes + head.size;
+  // A damaged size must not claim as much memory as the file is long.
+  if (head.size > kUnusualRecordBytes) {
+    WEIR_ASSIGN_OR_RETURN(const uint64_t checksum, ChecksumInPieces(file_, begin + kRecordHeadBytes,
+                                                                    head.size, seed_ + begin));
+    if (checksum != head.checksum) return WrongChecksum();
+  }
   bytes_.resize(head.size);
   WEIR_RETURN_IF_ERROR(file_.ReadAll(begin + kRecordHeadBytes, bytes_));
-  if (Checksum(bytes_, seed_ + begin) != head.checksum) {
-    return absl::DataLossError("a checksum is wrong");
-  }
+  if (Checksum(bytes_, seed_ + begin) != head.checksum) return WrongChecksum();
   return std::string_view(bytes_);
 }
 

@@ -122,7 +122,10 @@ absl::Status InputLedger::Check(std::span<const InputFile> files, bool finished)
     }
     const InputPart& first = saved.mapped().begin()->second;
     if (first.kind == InputPart::Kind::kWhole && !follows) {
-      if (unread != nullptr) return Refuse(unread->name(), "it was not before " + file.name());
+      // The reader runs ahead of the cut, which may hold nothing of the last files in the ledger.
+      if (unread != nullptr && first.position.offset > 0) {
+        return Refuse(unread->name(), "it was not before " + file.name());
+      }
       if (!first.position.ended) unread = &file;
     }
     WEIR_RETURN_IF_ERROR(CheckInput(file, saved.mapped(), finished));

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -125,6 +127,41 @@ TEST_F(CApi, CancelStopsPushes) {
   Start("by: k");
   weir_engine_cancel(engine);
   EXPECT_EQ(Push("{}\n"), WEIR_CANCELLED);
+}
+
+TEST_F(CApi, SavesAndResumes) {
+  std::string directory = testing::TempDir() + "weir-XXXXXX";
+  ASSERT_NE(mkdtemp(directory.data()), nullptr);
+  weir_position position{};
+  const auto resume = [&] {
+    weir_engine_free(std::exchange(engine, nullptr));
+    weir_producer_free(std::exchange(producer, nullptr));
+    ASSERT_EQ(weir_engine_resume("by: [k]", &ports, directory.c_str(), &engine, &error), WEIR_OK);
+    ASSERT_EQ(weir_producer_resume(engine, "feed", nullptr, 0, &position, &producer, &error),
+              WEIR_OK);
+  };
+  const weir_host host{.at_cut = [](void*, const char** state, size_t* size) -> int {
+    *state = "mine";
+    *size = 4;
+    return WEIR_OK;
+  }};
+  const char* state = nullptr;
+  size_t size = 0;
+  int finished = 0;
+
+  resume();
+  EXPECT_FALSE(weir_engine_restored(engine, &state, &size, &finished));
+  ASSERT_EQ(Push(R"({"k":1})", WEIR_PUSH_EVENT | WEIR_PUSH_TOKEN, 7), WEIR_OK);
+  ASSERT_EQ(weir_engine_save(engine, &host, /*suspend=*/1, &error), WEIR_OK);
+
+  resume();
+  ASSERT_TRUE(weir_engine_restored(engine, &state, &size, &finished));
+  EXPECT_EQ(std::string_view(state, size), "mine");
+  EXPECT_EQ(position.token, 7);
+  ASSERT_EQ(Push(R"({"k":1})", WEIR_PUSH_EVENT), WEIR_OK);
+  ASSERT_EQ(weir_engine_close(engine, &error), WEIR_OK);
+  EXPECT_EQ(rows, "{\"k\":1,\"count\":2}\n");
+  std::filesystem::remove_all(directory);
 }
 
 }  // namespace

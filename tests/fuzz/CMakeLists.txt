@@ -2,10 +2,11 @@ if(NOT TARGET weir_pipeline)
   return()
 endif()
 
-add_library(fuzz_targets STATIC bloblang.cc events.cc partials.cc spec.cc targets.cc time.cc)
+add_library(fuzz_targets STATIC
+  bloblang.cc checkpoint.cc events.cc partials.cc spec.cc targets.cc time.cc)
 target_compile_definitions(fuzz_targets PRIVATE
   WEIR_MAPPING_CASES="${PROJECT_SOURCE_DIR}/tests/bloblang/mappings.jsonl")
-target_link_libraries(fuzz_targets PUBLIC decode_checks weir::pipeline absl::strings
+target_link_libraries(fuzz_targets PUBLIC decode_checks simulated_disk weir::pipeline absl::strings
                       PkgConfig::WEIR_LIBRARIES)
 
 weir_add_test(fuzz_test fuzz_test.cc)

@@ -8,8 +8,8 @@
 namespace weir::fuzz {
 
 std::vector<Target> Targets() {
-  return {JsonTarget(),     CsvTarget(),  TimeTarget(),
-          BloblangTarget(), SpecTarget(), PartialsTarget()};
+  return {JsonTarget(), CsvTarget(),      TimeTarget(),      BloblangTarget(),
+          SpecTarget(), PartialsTarget(), CheckpointTarget()};
 }
 
 std::vector<std::string> StatefulJobs() {

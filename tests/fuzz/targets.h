@@ -23,6 +23,7 @@ Target TimeTarget();
 Target BloblangTarget();
 Target SpecTarget();
 Target PartialsTarget();
+Target CheckpointTarget();
 
 /// Where a target stops a job, since `fill` and `slide` can make very many rows of two events.
 inline constexpr size_t kMostOutputBytes = 20'000;
