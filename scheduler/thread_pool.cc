@@ -114,6 +114,8 @@ ThreadPool::~ThreadPool() = default;
 
 int ThreadPool::threads() const { return tbb_->arena->max_concurrency(); }
 
+SharedArena ThreadPool::arena() const { return SharedArena(*tbb_->arena); }
+
 void ThreadPool::Enqueue(std::function<void()> task) {
   struct Handed {
     std::function<void()> task;

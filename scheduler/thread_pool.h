@@ -20,6 +20,8 @@ class ThreadPool {
   ~ThreadPool();
 
   int threads() const;
+  /// For other pools to run in, which this one must outlive.
+  SharedArena arena() const;
 
   /// Returns at once. `task` must not throw.
   void Enqueue(std::function<void()> task);

@@ -32,7 +32,8 @@ std::string Reject::ToJson(size_t event_bytes) const {
   AppendAnyText(message, out);
   out.Append(R"(,"source":)");
   AppendAnyText(source, out);
-  out.Append(R"(,"line":)");
+  if (partition) out.Append(Concat(R"(,"partition":)", *partition));
+  out.Append(partition ? R"(,"offset":)" : R"(,"line":)");
   AppendJson(Value::Int(static_cast<int64_t>(line)), out);
   if (IsUtf8(event)) {
     out.Append(R"(,"event":)");

@@ -15,6 +15,10 @@ constexpr std::chrono::microseconds kLinger(1000);
 // How often the clock is looked at. It may be any Clock, so nothing can be scheduled by it.
 constexpr std::chrono::microseconds kClockPoll(3000);
 
+bool WatchesClock(const Machine& machine) {
+  return machine.options.watches_clock && machine.plan->closing != Closing::kNothing;
+}
+
 absl::Status ClosedError() { return absl::FailedPreconditionError("the engine is closed"); }
 
 }  // namespace
@@ -27,7 +31,7 @@ Engine::Core::Core(std::unique_ptr<const Plan> plan, const EngineOptions& option
 }
 
 void Engine::Core::StartClock() {
-  if (machine_.plan->closing != Closing::kNothing && !clock_started_.exchange(true)) {
+  if (WatchesClock(machine_) && !clock_started_.exchange(true)) {
     ticker_.TickWithin(kClockPoll);
   }
 }
@@ -76,7 +80,7 @@ void Engine::Core::Tick() {
   const std::vector<std::shared_ptr<Stream>> lingering = std::exchange(lingering_, {});
   lock.unlock();
   for (const std::shared_ptr<Stream>& stream : lingering) stream->HandOn(/*lingered=*/true);
-  if (machine_.plan->closing == Closing::kNothing || machine_.dispatcher.stopped()) return;
+  if (!WatchesClock(machine_) || machine_.dispatcher.stopped()) return;
   if (machine_.window_clock.CanAdvance(now) && !ticking_.exchange(true)) {
     SubmitClosing(machine_, [this, now] {
       ticking_ = false;

@@ -50,6 +50,7 @@ absl::Status Producer::ReadFrom(int descriptor, int stop_descriptor) {
 }
 
 uint64_t Producer::Skip() { return stream_->Skip(); }
+std::optional<absl::Time> Producer::latest_time() const { return stream_->latest_time(); }
 
 absl::Status Producer::Close() { return stream_->End(/*interrupted=*/false); }
 absl::Status Producer::Interrupt() { return stream_->End(/*interrupted=*/true); }

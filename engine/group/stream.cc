@@ -52,12 +52,21 @@ Producer::Stream::Stream(std::shared_ptr<Engine::Core> core, const ProducerOptio
   if (machine_.plan->closing == Closing::kWatermarks) {
     origin_->source = &clock.watermarks().Join(options.source, now_);
     if (!options.live) clock.watermarks().Hold(*origin_->source);
+    if (options.latest_time)
+      clock.watermarks().Deliver(*origin_->source, absl::ToUnixMillis(*options.latest_time));
   } else if (machine_.plan->closing == Closing::kClock && !options.live) {
     clock.HoldStart();
     machine_.advisor.Warn(
         "without --time, a file arrives all at once and is one window; name the field that holds "
         "the events' time with --time");
   }
+}
+
+std::optional<absl::Time> Producer::Stream::latest_time() {
+  const Lock lock(mutex_);
+  if (ended_ || origin_->source == nullptr) return std::nullopt;
+  const Millis latest = machine_.window_clock.watermarks().Deliver(*origin_->source, kDistantPast);
+  return latest == kDistantPast ? std::nullopt : std::optional(absl::FromUnixMillis(latest));
 }
 
 absl::Status Producer::Stream::Choose(Takes takes) {

@@ -36,6 +36,7 @@ class Producer::Stream : public std::enable_shared_from_this<Stream> {
   absl::Status PushValues(std::span<const Value> values, Token token, Patience patience);
   absl::Status ReadFrom(int descriptor, int stop_descriptor);
   uint64_t Skip();
+  std::optional<absl::Time> latest_time();
 
   /// Submits the whole events that it holds.
   void HandOn(bool lingered);

@@ -85,6 +85,14 @@ TEST_F(Streams, TheClockClosesWindowsOfArrival) {
   EXPECT_EQ(Close(), "");
 }
 
+TEST_F(Streams, ASourceGoesOnFromItsLatestTime) {
+  Start("--time t --lateness 10s");
+  Producer producer = engine().NewProducer({.latest_time = absl::FromUnixSeconds(70)}).value();
+  EXPECT_EQ(Send(producer, {59, 61, 130}), "60=1");
+  EXPECT_EQ(engine().counters().rejected, 1);
+  EXPECT_EQ(producer.latest_time(), absl::FromUnixSeconds(130));
+}
+
 TEST_F(Streams, AFileArrivesWholeAtTheStart) {
   Start("", 30);
   Producer file = Open("file", false);

@@ -45,6 +45,8 @@ struct EngineOptions {
   AggregatorRegistry aggregators;
   /// Null means the system's.
   std::shared_ptr<const Clock> clock;
+  /// Without it the clock closes windows only in Sync(), and an engine without input never wakes.
+  bool watches_clock = true;
   /// The host's oneTBB arena to run in, which outlives the engine. By default the engine has its
   /// own, with a thread for each worker up to the number of CPUs.
   SharedArena arena;
@@ -82,6 +84,9 @@ struct ProducerOptions {
   /// Its bytes are pushed again from their start after a restore, and it drops those before its
   /// position. Otherwise what is pushed follows the position.
   bool replays = false;
+
+  /// For a source that goes on from an earlier run: what Producer::latest_time() was there.
+  std::optional<absl::Time> latest_time;
 };
 
 /// Identifies a push to Ports::acknowledge. Any number will do.
@@ -123,6 +128,10 @@ class Producer {
   /// For a producer that replays: how many of the next bytes the caller must now leave out. Asking
   /// after each push saves reading plain JSON lines or CSV up to the position. ReadFrom() asks.
   uint64_t Skip();
+
+  /// The latest time that its source had delivered by the last Engine::Sync(), or since. Only with
+  /// `lateness`, and while the producer is open.
+  std::optional<absl::Time> latest_time() const;
 
   /// Ends the input, so that a last line needs no line end. Fails if the input was cut short.
   absl::Status Close();

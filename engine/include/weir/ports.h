@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -58,6 +59,8 @@ struct Reject {
   uint64_t line = 0;
   /// The event's bytes, unchanged; of one over a limit, the first KiB.
   std::string event;
+  /// Only for a Kafka message. `source` is then its topic, and `line` its offset.
+  std::optional<int32_t> partition;
 
   /// One line of JSON, with its line end. At most `event_bytes` of the event are shown.
   std::string ToJson(size_t event_bytes = std::string::npos) const;
