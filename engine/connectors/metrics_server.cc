@@ -95,8 +95,12 @@ void AddWorkers(const Counters& counters, Exposition& out) {
   add("weir_worker_queued_blocks", "Blocks that wait for a worker.", &WorkerCounters::queued);
 }
 
-HttpResponse MetricsPage(const Engine& engine, const HttpListener* listener) {
-  const Counters counters = engine.counters();
+struct Monitored {
+  std::function<Counters()> counters;
+  std::function<bool()> is_healthy;
+};
+
+HttpResponse MetricsPage(const Counters& counters, const HttpListener* listener) {
   Exposition out;
   AddEvents(counters, out);
   AddState(counters, out);
@@ -108,26 +112,26 @@ HttpResponse MetricsPage(const Engine& engine, const HttpListener* listener) {
   return {200, out.Take(), "text/plain; version=0.0.4; charset=utf-8"};
 }
 
-HttpResponse AnswerMonitor(const HttpRequest& request, const Engine& engine,
+HttpResponse AnswerMonitor(const HttpRequest& request, const Monitored& job,
                            const HttpListener* listener) {
   if (request.method != "GET" && request.method != "HEAD") {
     HttpResponse response = Refusal(405, "use GET");
     response.headers.emplace_back("Allow", "GET, HEAD");
     return response;
   }
-  if (request.path == "/metrics") return MetricsPage(engine, listener);
+  if (request.path == "/metrics") return MetricsPage(job.counters(), listener);
   if (request.path != "/health" && request.path != "/healthz") {
     return Refusal(404, "there are /metrics and /health");
   }
   // The status may quote an event, and this port has no token.
-  return engine.status().ok() ? HttpResponse{200, "ok\n"} : Refusal(503, "the engine has stopped");
+  return job.is_healthy() ? HttpResponse{200, "ok\n"} : Refusal(503, "the engine has stopped");
 }
 
 class EngineMetricsServer final : public MetricsServer {
  public:
-  absl::Status Serve(const Engine& engine, ListeningSocket socket) {
-    const auto answer = [this, &engine](const HttpRequest& request, std::string_view /*body*/) {
-      return AnswerMonitor(request, engine, listener_);
+  absl::Status Serve(const Monitored& job, ListeningSocket socket) {
+    const auto answer = [this, job](const HttpRequest& request, std::string_view /*body*/) {
+      return AnswerMonitor(request, job, listener_);
     };
     WEIR_ASSIGN_OR_RETURN(
         server_, HttpServer::Start(std::move(socket), {.max_body_bytes = 1024, .answer = answer}));
@@ -142,14 +146,26 @@ class EngineMetricsServer final : public MetricsServer {
   std::unique_ptr<HttpServer> server_;
 };
 
+absl::StatusOr<std::unique_ptr<MetricsServer>> StartMonitor(const Monitored& job,
+                                                            const std::string& address) {
+  WEIR_ASSIGN_OR_RETURN(ListeningSocket socket, Listen(address, Reach::kAnywhere));
+  auto server = std::make_unique<EngineMetricsServer>();
+  WEIR_RETURN_IF_ERROR(server->Serve(job, std::move(socket)));
+  return server;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(const Engine& engine,
                                                                     const std::string& address) {
-  WEIR_ASSIGN_OR_RETURN(ListeningSocket socket, Listen(address, Reach::kAnywhere));
-  auto server = std::make_unique<EngineMetricsServer>();
-  WEIR_RETURN_IF_ERROR(server->Serve(engine, std::move(socket)));
-  return server;
+  return StartMonitor(
+      {[&engine] { return engine.counters(); }, [&engine] { return engine.status().ok(); }},
+      address);
+}
+
+absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::Start(
+    std::function<Counters()> counters, const std::string& address) {
+  return StartMonitor({std::move(counters), [] { return true; }}, address);
 }
 
 }  // namespace weir

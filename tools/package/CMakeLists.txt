@@ -74,7 +74,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   # Libraries that are loaded on first use, which the scan for shared libraries cannot see.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS
-      "ca-certificates, libarchive13, libcurl4, libmicrohttpd12, libssl3, tzdata")
+      "ca-certificates, libarchive13, libcurl4, libmicrohttpd12, librdkafka1, libssl3, tzdata")
   set(CPACK_DEBIAN_PACKAGE_SECTION utils)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)

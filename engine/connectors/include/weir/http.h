@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -69,6 +70,10 @@ class HttpListener {
 class MetricsServer {
  public:
   static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(const Engine& engine,
+                                                              const std::string& address);
+  /// For a job of many engines, which is healthy for as long as it runs. `counters` is called from
+  /// any thread.
+  static absl::StatusOr<std::unique_ptr<MetricsServer>> Start(std::function<Counters()> counters,
                                                               const std::string& address);
   virtual ~MetricsServer() = default;
 
