@@ -7,6 +7,7 @@ pkg_check_modules(WEIR_LOADED_LATER REQUIRED libarchive libcrypto libcurl)
 add_library(weir_pipeline STATIC
   aggregate.cc archives.cc batcher.cc builder.cc codecs.cc confined_path.cc file_output.cc
   grouping_processors.cc holding.cc input_jobs.cc inputs.cc mapping_processors.cc outputs.cc
+  kafka_block.cc kafka_input.cc kafka_output.cc kafka_settings.cc
   packing_processors.cc pipeline.cc pubsub_output.cc runtime.cc scan_plan.cc scanners.cc
   stream_reader.cc system_window.cc work.cc
   ../config/fields.cc ../config/variables.cc

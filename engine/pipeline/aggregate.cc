@@ -21,6 +21,44 @@ namespace {
 struct EventTexts {
   ByteBuffer text;
   std::vector<size_t> ends;
+  std::vector<Receipt> receipts;
+};
+
+// Keeps the receipts of events until the engine has let them go, and then for as long as any row
+// that it gave before is under way. Safe from any thread.
+class ReceiptRelay {
+ public:
+  // Gives the token for the last of those events.
+  uint64_t Keep(std::vector<Receipt> receipts) {
+    const std::scoped_lock lock(mutex_);
+    kept_.push_back(std::move(receipts));
+    return released_ + kept_.size();
+  }
+
+  Receipt ForRows() {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(under_way_, [](const auto& bag) { return bag.expired(); });
+    auto bag = std::make_shared<std::vector<Receipt>>();
+    under_way_.push_back(bag);
+    return bag;
+  }
+
+  void Release(uint64_t token) {
+    const std::scoped_lock lock(mutex_);
+    const auto end =
+        kept_.begin() + static_cast<ptrdiff_t>(token - std::exchange(released_, token));
+    const Receipt all = std::make_shared<std::vector<std::vector<Receipt>>>(kept_.begin(), end);
+    kept_.erase(kept_.begin(), end);
+    for (const auto& each : under_way_) {
+      if (const auto bag = each.lock()) bag->push_back(all);
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  uint64_t released_ = 0;
+  std::deque<std::vector<Receipt>> kept_;
+  std::vector<std::weak_ptr<std::vector<Receipt>>> under_way_;
 };
 
 struct EventParcel final : Parcel {
@@ -97,7 +135,8 @@ class Aggregate final : public SerialStage {
     config_.options.arena = runtime.options().arena;
     Ports ports{.rows = [this](const Rows& rows) { return PassRows(rows.text); },
                 .rejects = [this](std::span<const Reject> rejects) { return PassRejects(rejects); },
-                .warning = [this](std::string_view text) { PassWarning(text); }};
+                .warning = [this](std::string_view text) { PassWarning(text); },
+                .acknowledge = [this](std::string_view, uint64_t token) { relay_.Release(token); }};
     WEIR_ASSIGN_OR_RETURN(engine_, Engine::Start(config_.spec, std::move(ports), config_.options));
     const bool live = std::ranges::any_of(runtime.graph().sources, &Source::is_live);
     WEIR_ASSIGN_OR_RETURN(Producer producer,
@@ -120,8 +159,10 @@ class Aggregate final : public SerialStage {
     }
   }
 
-  absl::Status Commit(Parcel& parcel, Work& /*work*/) override {
-    backlog_.Add(std::move(static_cast<EventParcel&>(parcel).events));
+  absl::Status Commit(Parcel& parcel, Work& work) override {
+    EventTexts& events = static_cast<EventParcel&>(parcel).events;
+    if (!events.ends.empty()) events.receipts = work.memory()->receipts;
+    backlog_.Add(std::move(events));
     return absl::OkStatus();
   }
 
@@ -149,10 +190,12 @@ class Aggregate final : public SerialStage {
   void Feed(Producer& producer) {
     absl::Status status;
     for (EventTexts events; backlog_.Take(events); runtime_->Abort(status)) {
-      size_t begin = 0;
-      for (const size_t end : events.ends) {
-        if (status.ok()) status = producer.PushEvent(events.text.view().substr(begin, end - begin));
-        begin = end;
+      const Token last =
+          events.receipts.empty() ? Token() : relay_.Keep(std::move(events.receipts));
+      for (size_t at = 0, begin = 0; at < events.ends.size() && status.ok();
+           begin = events.ends[at++]) {
+        status = producer.PushEvent(events.text.view().substr(begin, events.ends[at] - begin),
+                                    at + 1 == events.ends.size() ? last : Token());
       }
     }
     if (runtime_->failed()) engine_->Cancel();
@@ -168,6 +211,7 @@ class Aggregate final : public SerialStage {
     const size_t whole = text.rfind('\n') + 1;
     if (whole > 0) {
       std::unique_ptr<Work> work = runtime_->NewWork();
+      work->memory()->receipts.push_back(relay_.ForRows());
       ByteBuffer& lines = work->memory()->text;
       lines.Append(std::exchange(unfinished_line_, {}));
       lines.Append(text.substr(0, whole));
@@ -188,6 +232,7 @@ class Aggregate final : public SerialStage {
   absl::Status PassRejects(std::span<const Reject> rejects) {
     if (MustWait()) return TryLater();
     std::unique_ptr<Work> work = runtime_->NewWork();
+    work->memory()->receipts.push_back(relay_.ForRows());
     for (const Reject& reject : rejects) {
       Message message(bloblang::CopyText(reject.event, work->arena()));
       message.trace = {source_, reject.line};
@@ -214,6 +259,7 @@ class Aggregate final : public SerialStage {
   std::string unfinished_line_;
   uint64_t rows_ = 0;
   Backlog backlog_;
+  ReceiptRelay relay_;
   std::unique_ptr<Engine> engine_;
   std::thread feeder_;
 };

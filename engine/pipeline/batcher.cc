@@ -1,6 +1,7 @@
 // Batching policies, and the stage that runs processors.
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "engine/pipeline/builder.h"
@@ -43,6 +44,7 @@ struct BatchPolicy {
   size_t bytes = 0;
   absl::Duration period;
   Check check;
+  bool by_source = false;
 };
 
 class Batcher final : public SerialStage {
@@ -50,7 +52,7 @@ class Batcher final : public SerialStage {
   Batcher(BatchPolicy policy, Stage* next) : policy_(std::move(policy)), next_(next) {}
 
   absl::Status Start(Runtime& runtime) override {
-    last_flush_ = runtime.Now();
+    start_ = runtime.Now();
     return absl::OkStatus();
   }
 
@@ -64,48 +66,73 @@ class Batcher final : public SerialStage {
 
   absl::Status Commit(Parcel& parcel, Work& work) override {
     Tick(work.runtime.Now(), work);
+    Pending* pending = nullptr;
     for (size_t at = 0; at < parcel.batches.size(); ++at) {
+      const Batch batch = parcel.batches[at];
+      if (pending == nullptr || policy_.by_source) pending = &PendingFor(batch[0], work);
       bool is_due = false;
-      for (const Message& message : parcel.batches[at]) is_due = Add(message, work) || is_due;
-      if (is_due) Flush(work);
+      for (const Message& message : batch) is_due = Add(message, *pending, work) || is_due;
+      if (is_due) Flush(*pending, work);
     }
-    pending_.Secure(work);
-    if (has_period() && !pending_.messages().empty())
-      work.runtime.WakeAt(last_flush_ + policy_.period);
+    for (auto& [source, each] : pending_) {
+      each.held.Secure(work);
+      if (has_period() && !each.held.messages().empty())
+        work.runtime.WakeAt(each.last_flush + policy_.period);
+    }
     return absl::OkStatus();
   }
 
   void Tick(absl::Time now, Work& work) override {
     if (!has_period()) return;
-    if (pending_.messages().empty()) {
-      last_flush_ += absl::Floor(now - last_flush_, policy_.period);
-    } else if (now >= last_flush_ + policy_.period) {
-      Flush(work);
-    } else {
-      work.runtime.WakeAt(last_flush_ + policy_.period);
+    for (auto& [source, each] : pending_) {
+      if (each.held.messages().empty()) {
+        each.last_flush += absl::Floor(now - each.last_flush, policy_.period);
+      } else if (now >= each.last_flush + policy_.period) {
+        Flush(each, work);
+      } else {
+        work.runtime.WakeAt(each.last_flush + policy_.period);
+      }
     }
   }
 
   void Flush(Work& work) override {
-    pending_.Release(*next_, work);
-    pending_bytes_ = 0;
-    if (has_period()) last_flush_ = work.runtime.Now();
+    for (auto& [source, each] : pending_) Flush(each, work);
   }
 
  private:
+  struct Pending {
+    Holding held;
+    size_t bytes = 0;
+    absl::Time last_flush;
+  };
+
   bool has_period() const { return policy_.period > absl::ZeroDuration(); }
 
+  Pending& PendingFor(const Message& message, Work& work) {
+    const auto [found, is_new] =
+        pending_.try_emplace(policy_.by_source ? message.trace.source : nullptr);
+    if (is_new && has_period())
+      found->second.last_flush = start_ + absl::Floor(work.runtime.Now() - start_, policy_.period);
+    return found->second;
+  }
+
+  void Flush(Pending& pending, Work& work) {
+    pending.held.Release(*next_, work);
+    pending.bytes = 0;
+    if (has_period()) pending.last_flush = work.runtime.Now();
+  }
+
   // Whether a flush is due.
-  bool Add(const Message& message, Work& work) {
-    pending_.Add(message);
-    const Batch batch = pending_.messages();
+  bool Add(const Message& message, Pending& pending, Work& work) {
+    pending.held.Add(message);
+    const Batch batch = pending.held.messages();
     if (policy_.count > 0 && batch.size() >= policy_.count) return true;
     if (policy_.bytes > 0 &&
-        (pending_bytes_ += batch.back().Text(work.arena()).size()) >= policy_.bytes)
+        (pending.bytes += batch.back().Text(work.arena()).size()) >= policy_.bytes)
       return true;
     if (policy_.check.empty()) return false;
     // The check may parse an older message, which outlives this block.
-    bloblang::Context context(pending_.arena(), batch);
+    bloblang::Context context(pending.held.arena(), batch);
     context.arena = &scratch_;
     const bool holds = policy_.check.Holds(work, context, batch.size() - 1);
     scratch_.Clear();
@@ -114,9 +141,8 @@ class Batcher final : public SerialStage {
 
   const BatchPolicy policy_;
   Stage* const next_;
-  Holding pending_;
-  size_t pending_bytes_ = 0;
-  absl::Time last_flush_;
+  absl::Time start_;
+  std::map<const std::string*, Pending> pending_;
   Arena scratch_;
 };
 
@@ -126,11 +152,11 @@ Stage* AddProcessing(Builder& builder, Processors processors, Stage* next, bool 
   return processors.empty() ? next : builder.Add<Processing>(std::move(processors), next, merges);
 }
 
-SerialStage* AddBatcher(Builder& builder, const YamlNode& policy, Stage* next) {
+SerialStage* AddBatcher(Builder& builder, const YamlNode& policy, Stage* next, bool by_source) {
   Fields fields(policy, "a batching policy", builder.mistakes());
   BatchPolicy read{static_cast<size_t>(fields.Integer("count", 0)),
                    static_cast<size_t>(fields.Integer("byte_size", 0)), fields.Duration("period"),
-                   builder.CheckOf(fields["check"])};
+                   builder.CheckOf(fields["check"]), by_source};
   Processors processors = builder.ProcessorsOf(fields["processors"]);
   // Processors without a trigger run on each batch as it comes.
   if (!read.has_trigger() && !processors.empty()) read.count = 1;

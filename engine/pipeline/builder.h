@@ -192,8 +192,9 @@ std::span<const InputKind> Inputs();
 
 /// Runs `processors`, and writes each batch that they make, or with `merges` all as one, to `next`.
 Stage* AddProcessing(Builder& builder, Processors processors, Stage* next, bool merges = false);
-/// Null if the policy has no trigger.
-SerialStage* AddBatcher(Builder& builder, const YamlNode& policy, Stage* next);
+/// Null if the policy has no trigger. With `by_source`, it applies to each Trace::source by itself.
+SerialStage* AddBatcher(Builder& builder, const YamlNode& policy, Stage* next,
+                        bool by_source = false);
 SerialStage* AddCountBatcher(Builder& builder, size_t count, Stage* next);
 /// A stage that applies the policy, or else `next`.
 Stage* WithBatching(Builder& builder, const YamlNode& policy, Stage* next);
@@ -203,5 +204,8 @@ const Processor* AddMapping(Builder& builder, const YamlNode& text);
 Stage* AddFileOutput(const Settings& settings);
 Stage* AddStandardOutput(const Settings& settings);
 Stage* AddPubSubOutput(const Settings& settings);
+Stage* AddKafkaOutput(const Settings& settings);
+void AddFranzInput(const Settings& settings, const Route& route);
+void AddRedpandaInput(const Settings& settings, const Route& route);
 
 }  // namespace weir::pipeline

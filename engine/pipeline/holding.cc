@@ -15,6 +15,7 @@ void Holding::Secure(Work& work) {
   constexpr size_t kWorthABlock = 64;
   const Batch added = messages().subspan(std::exchange(secured_, messages_.size()));
   if (added.empty()) return;
+  memory().ShareReceipts(*work.memory());
   const auto has_ticket = [](const Message& message) { return message.trace.ticket != nullptr; };
   try {
     if (added.size() < kWorthABlock && std::ranges::none_of(added, has_ticket)) {
@@ -30,7 +31,10 @@ void Holding::Secure(Work& work) {
 void Holding::Release(Stage& next, Work& work) {
   if (messages_.empty()) return;
   work.Defer(next, messages_);
-  if (memory_ != nullptr) work.Sequel().memory()->parents.push_back(std::move(memory_));
+  if (memory_ != nullptr) {
+    work.Sequel().memory()->ShareReceipts(*memory_);
+    work.Sequel().memory()->parents.push_back(std::move(memory_));
+  }
   memory_ = nullptr;
   messages_.clear();
   secured_ = 0;

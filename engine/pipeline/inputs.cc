@@ -278,6 +278,8 @@ constexpr auto kInputs = std::to_array<InputKind>({
     {"generate", MakeSource<Generator>},
     {"batched", MakeBatchedInput},
     {"broker", MakeInputBroker},
+    {"kafka_franz", AddFranzInput},
+    {"redpanda", AddRedpandaInput},
 });
 
 }  // namespace

@@ -214,6 +214,8 @@ constexpr auto kOutputs = std::to_array<OutputKind>({
     {"file", AddFileOutput},
     {"stdout", AddStandardOutput},
     {"gcp_pubsub", AddPubSubOutput},
+    {"kafka_franz", AddKafkaOutput},
+    {"redpanda", AddKafkaOutput},
 });
 
 }  // namespace

@@ -56,9 +56,8 @@ class PubSubOutput final : public SerialStage {
 
   absl::Status Start(Runtime& runtime) override {
     WEIR_RETURN_IF_ERROR(HttpClient::Load());
-    // It is called during a commit, so in turn with the other callbacks.
-    const auto warn = [&log = runtime.ports().log](std::string_view text) {
-      if (log) log(Concat("warning: gcp_pubsub: ", text));
+    const auto warn = [&runtime](std::string_view text) {
+      runtime.Warn(Concat("gcp_pubsub: ", text));
     };
     return publisher_.emplace(std::move(settings_), runtime.stop(), warn).Start();
   }

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
@@ -106,6 +107,7 @@ absl::Status Runtime::Run() {
                 });
   ticker_.Stop();
   Settle();
+  for (Source* const source : graph_.sources) input_failure_.Update(source->Close());
 
   const Dispatcher::Load load = dispatcher_.load();
   const std::scoped_lock lock(counters_.mutex);
@@ -172,9 +174,22 @@ void Runtime::WakeAt(absl::Time time) {
       absl::ToChronoMicroseconds(std::clamp(time - Now(), absl::Microseconds(100), longest)));
 }
 
-const std::string* Runtime::SourceName(std::string name) {
+const std::string* Runtime::SourceName(std::string name, std::optional<int32_t> partition) {
   const std::scoped_lock lock(mutex_);
-  return &source_names_.emplace_back(std::move(name));
+  const std::string* const kept = &source_names_.emplace_back(std::move(name));
+  if (partition) partitions_[kept] = *partition;
+  return kept;
+}
+
+std::optional<int32_t> Runtime::PartitionOf(const std::string* source) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = partitions_.find(source);
+  return found == partitions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Runtime::Warn(std::string_view text) {
+  const std::scoped_lock lock(log_mutex_);
+  if (ports_.log) ports_.log(Concat("warning: ", text));
 }
 
 JsonDecoder* Runtime::decoder(int worker) {
@@ -197,6 +212,7 @@ std::unique_ptr<Work> Runtime::NewWork() {
                  spare->events.Clear();
                  spare->arena.Clear();
                  spare->parents.clear();
+                 spare->receipts.clear();
                  pools->memories.Put(std::move(spare));
                }});
   return work;
@@ -232,9 +248,12 @@ void Runtime::Flush(SerialStage& stage) {
 }
 
 absl::Status Runtime::Retire(std::unique_ptr<Work> work) {
+  // A block that fails lets go of its receipts before the run is known to have failed.
+  absl::Cleanup give_up = [this] { gave_up_ = true; };
   absl::Status status = work->CommitParcels();
   status.Update(Report(*work));
   WEIR_RETURN_IF_ERROR(status);
+  std::move(give_up).Cancel();
   if (std::unique_ptr<Work> sequel = work->TakeSequel()) {
     Submit(std::move(sequel));
     ++sequels_;
@@ -257,10 +276,16 @@ absl::Status Runtime::Report(Work& work) {
     counters.grouped =
         counters.events - std::min(counters.events, counters.filtered + counters.rejected);
   }
+  if (work.log.empty() && work.rejects.empty()) return absl::OkStatus();
+  const std::scoped_lock lock(log_mutex_);
   if (ports_.log) std::ranges::for_each(work.log, std::cref(ports_.log));
   if (work.rejects.empty()) return absl::OkStatus();
-  std::ranges::stable_sort(
-      work.rejects, {}, [](const Reject& reject) { return std::tie(reject.source, reject.line); });
+  // An output may have given up on them only because the run is stopping.
+  if (stop_.raised() && std::ranges::count(work.rejects, Reason::kUndelivered, &Reject::reason) > 0)
+    gave_up_ = true;
+  std::ranges::stable_sort(work.rejects, {}, [](const Reject& reject) {
+    return std::tie(reject.source, reject.partition, reject.line);
+  });
   if (ports_.rejects) return ports_.rejects(work.rejects);
   return absl::DataLossError(
       Concat("a message was rejected, and there is no error port: ", work.rejects[0].message));

@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -62,8 +64,14 @@ class Runtime {
   /// Has every serial stage's Tick() called, at `time` at the latest.
   void WakeAt(absl::Time time);
 
-  /// A name for Trace::source, which lasts as long as the run.
-  const std::string* SourceName(std::string name);
+  /// A name for Trace::source, which lasts as long as the run. With a partition, Trace::line is an
+  /// offset in it.
+  const std::string* SourceName(std::string name, std::optional<int32_t> partition = {});
+  std::optional<int32_t> PartitionOf(const std::string* source);
+  /// Whether the receipts that have come back so far stand for deliveries.
+  bool receipts_hold() const { return !failed() && !gave_up_; }
+  /// Logs at once, even while a commit waits.
+  void Warn(std::string_view text);
   /// Null if the graph reads no fields. For that worker alone.
   JsonDecoder* decoder(int worker);
 
@@ -101,10 +109,13 @@ class Runtime {
 
   std::mutex mutex_;
   std::deque<std::string> source_names_;
+  std::map<const std::string*, int32_t> partitions_;
   /// For each serial stage, the sources that have yet to end among those that it batches.
   std::vector<size_t> feeders_;
   absl::Status input_failure_;
   std::atomic<uint64_t> sequels_ = 0;
+  std::atomic<bool> gave_up_ = false;
+  std::mutex log_mutex_;
   std::vector<std::unique_ptr<JsonDecoder>> decoders_;
 
   std::shared_ptr<Pools> pools_;

@@ -84,6 +84,8 @@ class Source : public Component {
   virtual bool is_live() const = 0;
   /// Every message that it read has been delivered.
   virtual absl::Status Acknowledge() { return absl::OkStatus(); }
+  /// The run is over, however it went.
+  virtual absl::Status Close() { return absl::OkStatus(); }
 
   /// The batching policies that it feeds before the pipeline's processors, nearest first.
   std::vector<SerialStage*> batchers;

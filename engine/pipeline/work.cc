@@ -96,6 +96,7 @@ Work& Work::Sequel() {
   if (sequel_ == nullptr) {
     sequel_ = runtime.NewWork();
     sequel_->memory_->parents.push_back(memory_);
+    sequel_->memory_->ShareReceipts(*memory_);
   }
   return *sequel_;
 }
@@ -147,7 +148,8 @@ void Work::Fail(std::span<const Message> messages, std::string_view why) {
 
 void Work::Reject(Message message, Reason reason, std::string_view why) {
   rejects.push_back({reason, std::string(why), *message.trace.source, message.trace.line,
-                     std::string(message.Text(arena()))});
+                     std::string(message.Text(arena())),
+                     runtime.PartitionOf(message.trace.source)});
 }
 
 Ticket* Work::NewTicket(std::span<const Message> originals, Stage* next, const void* batch) {

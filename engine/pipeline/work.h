@@ -19,6 +19,10 @@
 
 namespace weir::pipeline {
 
+/// An input puts one with a block, and keeps a weak pointer. When that expires, all that was made
+/// from the block has been delivered, unless Runtime::receipts_hold() says otherwise.
+using Receipt = std::shared_ptr<const void>;
+
 /// What messages refer to. Whoever keeps a message keeps this.
 struct Memory {
   explicit Memory(size_t columns) : events(columns) {}
@@ -28,6 +32,12 @@ struct Memory {
   Arena arena;
   /// The memory of the blocks that its messages came from.
   std::vector<std::shared_ptr<const void>> parents;
+  /// Those of the blocks that its messages came from, even if they were copied.
+  std::vector<Receipt> receipts;
+
+  void ShareReceipts(const Memory& other) {
+    receipts.insert(receipts.end(), other.receipts.begin(), other.receipts.end());
+  }
 };
 
 /// The way back from a message that an output could not deliver.
