@@ -6,12 +6,14 @@ add_executable(weir_command
   cpu_targets.cc
   error_port.cc
   job_flags.cc
+  kafka_flags.cc
   live_flags.cc
   main.cc
   output_file.cc
   progress.cc
   row_writer.cc
   run_job.cc
+  run_kafka.cc
   stats.cc
   timing_flags.cc
   watcher.cc

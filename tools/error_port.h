@@ -25,6 +25,7 @@ class ErrorPort {
 
   /// For one thread at a time.
   absl::Status Write(std::span<const Reject> rejects);
+  absl::Status Sync() const { return file_.Sync(); }
 
   /// Puts the count by reason on standard error, unless it is the same as last time. For one
   /// thread at a time, which may run beside Write().

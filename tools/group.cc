@@ -2,8 +2,10 @@
 
 #include "tools/commands.h"
 #include "tools/job_flags.h"
+#include "tools/kafka_flags.h"
 #include "tools/live_flags.h"
 #include "tools/run_job.h"
+#include "tools/run_kafka.h"
 
 namespace weir::cli {
 namespace {
@@ -29,6 +31,10 @@ Examples:
     weir group --listen 127.0.0.1:8080 --metrics 127.0.0.1:9090 --errors rejects.ndjson \
         --by host --every 10s
 
+  A Kafka topic, with the rows in another:
+    weir group --brokers kafka-1:9092 --topic access --consumer-group traffic \
+        --by client --time ts --every 5m --output-topic rows --errors-topic rejects
+
 Exit status:
   0 finished   1 an input or output failed   2 wrong flags or config
   3 finished, with rejects and no --errors, or with every event rejected)";
@@ -37,13 +43,15 @@ Exit status:
 
 Command GroupCommand() {
   const auto job = std::make_shared<Job>();
-  Command command = {.name = "group",
-                     .summary = "Group events by fields and windows, and aggregate them",
-                     .examples = kExamples,
-                     .flags = {InputFilesFlag(job->inputs)},
-                     .run = [job] { return RunJob(*job); }};
+  Command command = {
+      .name = "group",
+      .summary = "Group events by fields and windows, and aggregate them",
+      .examples = kExamples,
+      .flags = {InputFilesFlag(job->inputs)},
+      .run = [job] { return job->kafka.topics.empty() ? RunJob(*job) : GroupTopics(*job); }};
   command.Add(JobFlags(job->config));
   command.Add(OutputFlags(job->paths));
+  command.Add(KafkaFlags(job->kafka));
   command.Add(LiveFlags(*job));
   command.Add(CheckpointFlags(*job));
   return command;

@@ -17,14 +17,16 @@ Flags FollowFlags(Job& job) {
     return text == "true" ? absl::OkStatus() : UsageError("it takes no value");
   };
   const auto from = [&job](std::string_view text) {
-    if (job.follow == Follow::kNo) return UsageError("it needs --follow");
-    if (text == "end") job.follow = Follow::kFromEnd;
+    if (job.follow == Follow::kNo && job.kafka.topics.empty())
+      return UsageError("it needs --follow or --topic");
+    job.kafka.from_end = text == "end";
+    if (text == "end" && job.follow != Follow::kNo) job.follow = Follow::kFromEnd;
     if (text == "start" || text == "end") return absl::OkStatus();
     return UsageError(Quoted(text), " is not one of start, end");
   };
   return {
       {"Streams", "--follow", "", "Tail the files, through rotation and truncation", follow},
-      {"Streams", "--from", "start|end", "Where --follow begins (default: start)", from},
+      {"Streams", "--from", "start|end", "Where --follow or --topic begins (default: start)", from},
   };
 }
 

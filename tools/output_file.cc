@@ -101,6 +101,10 @@ absl::Status OutputFile::Write(std::string_view text) {
   return WriteAll(file_.get(), text) ? absl::OkStatus() : Failure();
 }
 
+absl::Status OutputFile::Sync() const {
+  return !is_regular() || fdatasync(file_.get()) == 0 ? absl::OkStatus() : Failure();
+}
+
 absl::Status OutputFile::Commit() {
   if (temporary_.empty()) return absl::OkStatus();
   const bool done = fdatasync(file_.get()) == 0 && rename(temporary_.c_str(), target_.c_str()) == 0;

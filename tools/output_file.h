@@ -33,6 +33,9 @@ class OutputFile {
   /// Not buffered. If the reader of standard output has gone, the failure has no message.
   absl::Status Write(std::string_view text);
 
+  /// Makes what was written to a regular file survive a crash of the machine.
+  absl::Status Sync() const;
+
   /// Puts a replacement in place.
   absl::Status Commit();
   /// Removes a replacement that is not in place. Safe from any thread once Open() has returned.

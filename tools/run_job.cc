@@ -24,7 +24,6 @@
 namespace weir::cli {
 namespace {
 
-constexpr absl::Duration kLiveLateness = absl::Minutes(1);
 constexpr absl::Duration kProgressAfter = absl::Seconds(1);
 constexpr absl::Duration kHeldBackNoticeAfter = absl::Seconds(10);
 constexpr absl::Duration kRejectReportEvery = absl::Minutes(1);

@@ -8,9 +8,13 @@
 #include "weir/config.h"
 #include "weir/files.h"
 #include "weir/http.h"
+#include "weir/kafka.h"
 #include "weir/restartable.h"
 
 namespace weir::cli {
+
+/// For event time on input that has no end, unless --lateness is given.
+inline constexpr absl::Duration kLiveLateness = absl::Minutes(1);
 
 struct Job {
   JobConfig config;
@@ -22,6 +26,7 @@ struct Job {
   /// The address of --metrics, or empty.
   std::string metrics;
   OutputPaths paths;
+  KafkaOptions kafka;
   /// The directory of --checkpoint, or empty.
   std::string checkpoint;
   absl::Duration checkpoint_every = RestartOptions().every;
