@@ -5,33 +5,20 @@
 
 #include <random>
 
-#include "absl/numeric/int128.h"
+#include "aggregators/probe_hash.h"
 
 namespace weir {
 namespace {
 
-using Seeds = std::array<uint64_t, 6>;
-
-const Seeds& ProcessSeeds() {
-  static const Seeds seeds = [] {
-    std::random_device device;
-    Seeds random{};
-    for (uint64_t& seed : random) seed = uint64_t{device()} << 32 | device();
-    return random;
-  }();
-  return seeds;
-}
-
 // Keys of up to 48 bytes take one path whatever their length, since a library's branches on length
 // are mispredicted on every second key. The bound saves work, and does not change the result.
 template <size_t MostBytes>
-uint32_t ProbeHash(const char* bytes, size_t size, const Seeds& seeds) {
+uint32_t ProbeHash(const char* bytes, size_t size, const ProbeSeeds& seeds) {
   if (MostBytes > 32 && size > 48)
     return static_cast<uint32_t>(XXH3_64bits_withSeed(bytes, size, seeds[0]));
   const auto mix = [&](size_t at, size_t lane) {
-    const absl::uint128 product = absl::uint128(LoadAs<uint64_t>(bytes + at) ^ seeds[2 * lane]) *
-                                  (LoadAs<uint64_t>(bytes + at + 8) ^ seeds[2 * lane + 1]);
-    return absl::Uint128High64(product) ^ absl::Uint128Low64(product);
+    return FoldedProduct(LoadAs<uint64_t>(bytes + at) ^ seeds[2 * lane],
+                         LoadAs<uint64_t>(bytes + at + 8) ^ seeds[2 * lane + 1]);
   };
   const auto if_longer = [&](size_t than) {
     return uint64_t{0} - static_cast<uint64_t>(size > than);
@@ -39,10 +26,17 @@ uint32_t ProbeHash(const char* bytes, size_t size, const Seeds& seeds) {
   uint64_t mixed = mix(0, 0);
   if (MostBytes > 16) mixed += mix(size - 16, 1) & if_longer(16);
   if (MostBytes > 32) mixed += mix(16, 2) & if_longer(32);
-  return static_cast<uint32_t>(mixed * 0x9E3779B97F4A7C15U >> 32);
+  return static_cast<uint32_t>(Spread64(mixed) >> 32);
 }
 
 }  // namespace
+
+ProbeSeeds NewProbeSeeds() {
+  std::random_device device;
+  ProbeSeeds random{};
+  for (uint64_t& seed : random) seed = uint64_t{device()} << 32 | device();
+  return random;
+}
 
 template <size_t Width>
 size_t KeyBuilder::Pack(std::span<const Value* const, Width> columns,
@@ -82,7 +76,7 @@ Keys KeyBuilder::Build(std::span<const Value* const> columns, std::span<const ui
   }
   // A pass of its own: reading a key straight after writing it would wait for the stores.
   keys.WithBound([&](auto bound) {
-    const Seeds seeds = ProcessSeeds();
+    const ProbeSeeds seeds = ProcessSeeds();
     const char* bytes = bytes_.data();
     for (Key& key : std::span(keys_.data(), rows.size())) {
       key.bytes = bytes;

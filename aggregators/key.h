@@ -77,7 +77,7 @@ inline Value UnpackValue(const char*& from) {
 struct Key {
   const char* bytes;
   uint32_t size;
-  /// Seeded anew in each process, so that nobody can choose keys that collide. Never store it.
+  /// See probe_hash.h.
   uint32_t hash;
 
   /// Whether `other`, a padded key of as many values, is this one. A bound on its own size saves

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "aggregators/probe_hash.h"
 #include "weir/arena.h"
 
 namespace weir {
@@ -42,8 +43,7 @@ class SlotTable {
 
  private:
   Slot& Find(uint64_t key) {
-    // Multiplying by the golden ratio spreads neighbouring keys evenly.
-    size_t at = key * 0x9E3779B97F4A7C15U >> (64 - std::countr_zero(capacity_));
+    size_t at = ProbeHash(key) >> (64 - std::countr_zero(capacity_));
     while (!slots_[at].empty() && slots_[at].key() != key) at = (at + 1) & (capacity_ - 1);
     return slots_[at];
   }

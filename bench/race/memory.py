@@ -27,9 +27,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def events(folder: Path, groups: int) -> Path:
-    """Every key comes once, and then every tenth again."""
-    select = f"""SELECT 'key-' || hash(CASE WHEN i < {groups} THEN i ELSE (i - {groups}) * 10 END) k,
-                        i % 1000 v FROM range({groups + groups // 10}) t(i)"""
+    """Each key comes once, and a tenth of them again. With longer keys, DuckDB fails."""
+    select = f"SELECT 'key-' || i * 7919 % {groups} k, i % 1000 v FROM range({groups * 11 // 10}) t(i)"
     path = folder / f"{groups}-keys.ndjson"
     return inputs.kept(path, lambda part: peers.time_duckdb(peers.duckdb_copy(select, part)))
 
@@ -47,8 +46,9 @@ def main() -> int:
     source = events(storage.folder, args.groups)
     with tempfile.TemporaryDirectory(dir=storage.folder) as scratch:
         rows = Path(scratch, "rows.ndjson")
-        select = f"""SELECT k, count(*) n, sum(v) total
-                     FROM read_json('{source}', columns={{k: 'VARCHAR', v: 'BIGINT'}}) GROUP BY k"""
+        options = "format='newline_delimited'"
+        table = f"read_json('{source}', {options}, columns={{k: 'VARCHAR', v: 'BIGINT'}})"
+        select = f"SELECT k, count(*) n, sum(v) total FROM {table} GROUP BY k"
         script = f"""SET preserve_insertion_order = false; SET memory_limit = '{args.mib}MiB';
                      SET temp_directory = '{scratch}'; {peers.duckdb_copy(select, rows)}"""
         flags = ["--by=k", "--agg=n=count()", "--agg=total=sum(v)", f"--memory={args.mib}M"]
