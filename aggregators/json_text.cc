@@ -110,19 +110,10 @@ void AppendJson(const Value& value, ByteBuffer& out) {
   }
 }
 
-std::string_view Utf8Prefix(std::string_view text, size_t bytes) {
-  if (text.size() <= bytes) return text;
-  // A character has at most three bytes after its first. More are not UTF-8, and may be cut.
-  const size_t fewest = bytes - std::min<size_t>(bytes, 3);
-  while (bytes > fewest && (static_cast<uint8_t>(text[bytes]) & 0xC0) == 0x80) --bytes;
-  return text.substr(0, bytes);
-}
-
-std::string Quoted(const Value& value) {
-  constexpr size_t kShownBytes = 80;
-  const bool cut = value.has_text() && value.text().size() > kShownBytes;
+std::string Quoted(const Value& value, size_t shown_bytes) {
+  const bool cut = value.has_text() && value.text().size() > shown_bytes;
   ByteBuffer out;
-  AppendJson(cut ? Value::Text(value.kind(), Utf8Prefix(value.text(), kShownBytes)) : value, out);
+  AppendJson(cut ? Value::Text(value.kind(), Utf8Prefix(value.text(), shown_bytes)) : value, out);
   if (cut) out.Append("...");
   return std::string(out.view());
 }

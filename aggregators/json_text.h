@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "aggregators/byte_buffer.h"
+#include "aggregators/utf8.h"
 #include "weir/value.h"
 
 namespace weir {
@@ -15,10 +16,7 @@ void AppendJsonString(std::string_view text, ByteBuffer& out);
 void AppendJson(const Value& value, ByteBuffer& out);
 
 /// The value as JSON, cut short if it is long: for messages.
-std::string Quoted(const Value& value);
+std::string Quoted(const Value& value, size_t shown_bytes = 80);
 inline std::string Quoted(std::string_view text) { return Quoted(Value::String(text)); }
-
-/// At most `bytes` of UTF-8 `text`, cut between characters.
-std::string_view Utf8Prefix(std::string_view text, size_t bytes);
 
 }  // namespace weir

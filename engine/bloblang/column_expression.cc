@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "aggregators/utf8.h"
 #include "engine/bloblang/column_filter.h"
 #include "engine/bloblang/json.h"
 #include "engine/bloblang/parser.h"

@@ -86,15 +86,4 @@ size_t FindText(std::string_view text, std::string_view wanted) {
                           : static_cast<size_t>(static_cast<const char*>(found) - text.data());
 }
 
-bool IsAscii(std::string_view text) {
-  uint64_t all = 0;
-  if (text.size() < 8) {
-    for (const char byte : text) all |= static_cast<uint8_t>(byte);
-  } else {
-    for (size_t at = 0; at + 8 < text.size(); at += 8) all |= LoadAs<uint64_t>(text.data() + at);
-    all |= LoadAs<uint64_t>(text.data() + text.size() - 8);
-  }
-  return (all & 0x8080808080808080U) == 0;
-}
-
 }  // namespace weir::bloblang

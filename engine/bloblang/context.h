@@ -203,8 +203,6 @@ class TextBuilder {
 /// Removes the first character of `text`, which is not empty. A byte that is not UTF-8 gives -1.
 int32_t TakeCodePoint(std::string_view& text);
 
-bool IsAscii(std::string_view text);
-
 /// `text.find(wanted)`, in time that is linear whatever the texts are.
 size_t FindText(std::string_view text, std::string_view wanted);
 

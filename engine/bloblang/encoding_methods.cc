@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "aggregators/json_text.h"
+#include "aggregators/utf8.h"
 #include "engine/bloblang/builtins.h"
 #include "engine/bloblang/csv.h"
 #include "engine/bloblang/go_format.h"
@@ -143,8 +144,7 @@ Datum Unquote(const Call& call) {
       plain.Append(text[0]);
       text.remove_prefix(1);
     }
-    if (quote == '\'' && !text.empty() && (static_cast<uint8_t>(text[0]) & 0xC0) != 0x80)
-      return refusal();
+    if (quote == '\'' && !text.empty() && StartsCharacter(text[0])) return refusal();
   }
   return plain.Finish(call.context);
 }

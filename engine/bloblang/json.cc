@@ -7,6 +7,7 @@
 
 #include "absl/strings/escaping.h"
 #include "aggregators/json_text.h"
+#include "aggregators/utf8.h"
 #include "engine/bloblang/timestamp.h"
 #include "engine/common/text.h"
 #include "engine/decode/json_reader.h"

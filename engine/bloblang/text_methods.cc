@@ -4,6 +4,7 @@
 #include <array>
 
 #include "absl/strings/ascii.h"
+#include "aggregators/utf8.h"
 #include "engine/bloblang/builtins.h"
 
 namespace weir::bloblang {
@@ -80,8 +81,7 @@ bool IsWhiteSpace(std::string_view character) {
 
 std::string_view LastCharacter(std::string_view text) {
   size_t start = text.size() - 1;
-  while (start > 0 && text.size() - start < 4 && (static_cast<uint8_t>(text[start]) & 0xC0) == 0x80)
-    --start;
+  while (start > 0 && text.size() - start < 4 && !StartsCharacter(text[start])) --start;
   std::string_view tail = text.substr(start);
   const std::string_view character = TakeCharacter(tail);
   return tail.empty() ? character : text.substr(text.size() - 1);

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "aggregators/json_text.h"
+#include "aggregators/utf8.h"
 
 namespace weir {
 namespace {
@@ -40,8 +41,6 @@ std::string Folded(std::string_view name) {
   absl::AsciiStrToLower(&folded);
   return folded;
 }
-
-bool StartsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
 }  // namespace
 

@@ -1,6 +1,6 @@
 #include "engine/decode/block.h"
 
-#include "aggregators/json_text.h"
+#include "aggregators/utf8.h"
 #include "engine/common/limits.h"
 
 namespace weir {

@@ -2,23 +2,11 @@
 
 #include "aggregators/json_text.h"
 #include "aggregators/key.h"
+#include "aggregators/utf8.h"
 #include "engine/common/limits.h"
 #include "engine/decode/json_scalars.h"
 
 namespace weir {
-namespace {
-
-bool IsAscii(std::string_view padded) {
-  uint64_t bits = 0;
-  size_t at = 0;
-  for (; at + 8 < padded.size(); at += 8) bits |= LoadAs<uint64_t>(padded.data() + at);
-  if (!padded.empty())
-    bits |= LoadAs<uint64_t>(padded.data() + at) << (64 - 8 * (padded.size() - at));
-  return (bits & 0x8080808080808080U) == 0;
-}
-
-}  // namespace
-
 void Decoder::Decode(ByteBuffer& text, size_t begin, const Format& format, Events& events) {
   const bool on_lines = format.syntax == Syntax::kJsonLines || format.syntax == Syntax::kCsv;
   if (on_lines && text.size() > begin && !text.view().ends_with('\n')) text.Append('\n');

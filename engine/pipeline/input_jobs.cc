@@ -30,7 +30,7 @@ class InputJob : public BlockJob {
     memory.parents.push_back(stream_);
     work_->tally.bytes = memory.text.size() - begin_;
     const std::string oversize(
-        ends_oversize_ ? memory.text.view().substr(oversize_begin_, kShownOfOversizeBytes) : "");
+        ends_oversize_ ? memory.text.view().substr(oversize_begin_, kKeptOfOversizeBytes) : "");
     if (ends_oversize_) memory.text.Truncate(oversize_begin_);
     memory.text.Seal();
     Scan scan{*work_, stream_->name, work_->runtime.decoder(worker), is_first_, begin_};

@@ -6,10 +6,14 @@
 #include <string>
 
 #include "engine/common/descriptor.h"
+#include "engine/common/limits.h"
 #include "engine/pipeline/runtime.h"
 #include "engine/pipeline/scanners.h"
 
 namespace weir::pipeline {
+
+/// A byte more than a reject shows, to tell whether that ends between characters.
+inline constexpr size_t kKeptOfOversizeBytes = kShownOfOversizeBytes + 1;
 
 /// What the blocks of one file or pipe share.
 struct Stream {

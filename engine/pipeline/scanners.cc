@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "aggregators/utf8.h"
 #include "engine/bloblang/csv.h"
 #include "engine/bloblang/json.h"
 #include "engine/common/limits.h"
@@ -245,7 +246,7 @@ void Scan::Reject(std::string_view text, Reason reason, std::string_view why) {
   const bool is_oversize = reason == Reason::kLimit;
   work.rejects.push_back(
       {reason, std::string(is_oversize ? "the message is larger than 64 MiB" : why), *source,
-       lines + 1, std::string(text.substr(0, is_oversize ? kShownOfOversizeBytes : text.size()))});
+       lines + 1, std::string(is_oversize ? Utf8Prefix(text, kShownOfOversizeBytes) : text)});
   ++units;
 }
 

@@ -149,7 +149,7 @@ absl::Status StreamReader::Dispatch(bool at_end) {
   } else if (text().size() > kMaxEventBytes + 1) {
     if (stream_->scanner->delimiter().empty())
       return absl::DataLossError("a message is larger than 64 MiB");
-    Submit(kShownOfOversizeBytes, true);
+    Submit(kKeptOfOversizeBytes, true);
     in_oversize_unit_ = true;
     next_cut_at_ = 0;
   }

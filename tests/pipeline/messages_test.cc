@@ -280,10 +280,11 @@ TEST(Pipeline, WarnsOfTheFirstFewFailuresOfAMapping) {
 }
 
 TEST(Pipeline, ReadsLongLinesAndRejectsOversizeOnes) {
-  const std::string input = std::string(3 << 20, 'a') + "\n" + std::string(65 << 20, 'b') + "\nc\n";
+  const std::string input = std::string(3 << 20, 'a') + "\n" + std::string(1023, 'b') + "é" +
+                            std::string(65 << 20, 'b') + "\nc\n";
   const PipelineResult result = RunPipeline(Scanned("{}", "content().length()"), input);
   EXPECT_EQ(result.output, "3145728\n1\n");
-  EXPECT_EQ(result.rejects, std::vector{"limit 2: " + std::string(1024, 'b')});
+  EXPECT_EQ(result.rejects, std::vector{"limit 2: " + std::string(1023, 'b')});
 }
 
 TEST(Pipeline, WastefulMappingsKeepTheirResults) {

@@ -33,14 +33,6 @@ Type NumberType(const Value& number) {
   return number.kind() == Kind::kDouble ? Type::kNumber : Type::kInteger;
 }
 
-std::string Example(const Value& value) {
-  const bool cut = value.has_text() && value.text().size() > kExampleBytes;
-  ByteBuffer text;
-  AppendJson(cut ? Value::Text(value.kind(), Utf8Prefix(value.text(), kExampleBytes)) : value,
-             text);
-  return Concat(text.view(), cut ? "..." : "");
-}
-
 }  // namespace
 
 std::string PathSegment(std::string_view name, bool quote_dots) {
@@ -108,7 +100,7 @@ void Profile::AddValue(Node& node, const Value& value, Type type) {
   ApproxDistinct().Add(node.values, {value, value, 1, sketches_});
   if (const std::string_view shown = field.example;
       shown.empty() || shown == R"("")" || shown == "[]") {
-    field.example = Example(value);
+    field.example = Quoted(value, kExampleBytes);
   }
 }
 
