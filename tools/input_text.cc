@@ -26,7 +26,7 @@ absl::StatusOr<bool> ReadInputText(const InputFile& file, const std::string& enc
   absl::Status taken;
   const auto sink = [&](std::string_view text) { return taken = take(text); };
   while (!enough || !enough()) {
-    const ssize_t got = read(from.get(), buffer.data(), buffer.size());
+    const ssize_t got = ReadSome(from.get(), buffer);
     if (got < 0) return SystemError("read", file.name());
     const absl::Status status = got == 0
                                     ? unpacker.Finish(sink)

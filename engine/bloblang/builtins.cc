@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "aggregators/json_text.h"
 #include "engine/bloblang/operators.h"
+#include "engine/common/advice.h"
 
 namespace weir::bloblang {
 namespace {
@@ -41,10 +41,8 @@ Datum ExpectChoice(Context& context, Datum value, std::span<const std::string_vi
   WEIR_EVALUATE(text, ExpectText(context, value));
   const auto found = std::ranges::find(choices, text.text());
   if (found != choices.end()) return Datum::Int(found - choices.begin());
-  std::string known;
-  for (const std::string_view choice : choices)
-    known.append(known.empty() ? "" : ", ").append(choice);
-  return context.Fail(Quoted(text.text()), " is not one of ", known);
+  return context.Fail(
+      NotOneOf(text.text(), std::vector<std::string>(choices.begin(), choices.end())));
 }
 
 Datum Invocation::Evaluate(Context& context) const {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "weir/arena.h"
+#include "weir/value.h"
 
 namespace weir::bloblang {
 
@@ -39,7 +40,7 @@ using Types = uint32_t;
 
 template <class... Each>
 constexpr Types TypesOf(Each... types) {
-  return ((Types{1} << static_cast<unsigned>(types)) | ...);
+  return KindsOf(types...);
 }
 
 inline constexpr Types kNumbers = TypesOf(Type::kInt, Type::kDouble, Type::kNumberText);
@@ -151,6 +152,8 @@ struct Member {
 inline std::span<const Member> Datum::members() const {
   return {std::bit_cast<const Member*>(bits_), size()};
 }
+
+inline Datum OrNull(Datum found) { return found.is(Type::kNothing) ? Datum::Null() : found; }
 
 /// Bytewise order. Names mostly differ at once, which this decides without a call.
 inline bool NameBefore(std::string_view left, std::string_view right) {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/numeric/int128.h"
+#include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
 #include "engine/bloblang/builtins.h"
 #include "engine/bloblang/json.h"
@@ -19,8 +20,7 @@ namespace {
 
 Datum Json(const Call& call) {
   WEIR_EVALUATE(document, call.context.focus->Document(*call.context.lasting_arena));
-  const Datum found = LookupText(call.context, document, call.text(0));
-  return found.is(Type::kNothing) ? Datum::Null() : Calculable(found);
+  return Calculable(OrNull(LookupText(call.context, document, call.text(0))));
 }
 
 Datum TypedMetadata(const Call& call) {
@@ -78,14 +78,10 @@ Datum Uuid(const Call& call) {
     return call.context.Fail("no source of randomness");
   bytes[6] = (bytes[6] & 0x0F) | 0x40;
   bytes[8] = (bytes[8] & 0x3F) | 0x80;
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  TextBuilder text;
-  for (size_t at = 0; at < bytes.size(); ++at) {
-    if (at == 4 || at == 6 || at == 8 || at == 10) text.Append('-');
-    text.Append(kDigits[bytes[at] >> 4]);
-    text.Append(kDigits[bytes[at] & 0x0F]);
-  }
-  return text.Finish(call.context);
+  std::string text =
+      absl::BytesToHexString({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  for (const size_t at : {8U, 13U, 18U, 23U}) text.insert(at, 1, '-');
+  return Datum::String(call.context.Copy(text));
 }
 
 Datum Hostname(const Call& call) {

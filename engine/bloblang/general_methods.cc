@@ -126,10 +126,7 @@ Datum Contains(const Call& call) {
                      std::string_view::npos);
 }
 
-Datum Get(const Call& call) {
-  const Datum found = LookupText(call.context, call.self, call.text(0));
-  return found.is(Type::kNothing) ? Datum::Null() : found;
-}
+Datum Get(const Call& call) { return OrNull(LookupText(call.context, call.self, call.text(0))); }
 
 Datum Exists(const Call& call) {
   return Datum::Bool(!LookupText(call.context, call.self, call.text(0)).is(Type::kNothing));

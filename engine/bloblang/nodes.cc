@@ -7,8 +7,6 @@
 namespace weir::bloblang {
 namespace {
 
-Datum OrNull(Datum found) { return found.is(Type::kNothing) ? Datum::Null() : found; }
-
 // Nothing if the field is missing.
 Datum ReadField(const Field& field, Message& message, Context& context) {
   const Value* const cell = field.column == Field::kNoColumn ? nullptr : message.cell(field.column);

@@ -139,8 +139,7 @@ Datum Explode(const Call& call) {
     return copies.Finish();
   }
   if (!target.is(Type::kObject)) {
-    return context.WrongType(target.is(Type::kNothing) ? Datum::Null() : target,
-                             kArrays | kObjects);
+    return context.WrongType(OrNull(target), kArrays | kObjects);
   }
   List<Member> copies(context, target.size());
   for (const auto& [name, value] : target.members()) copies.Add({name, copy_with(value)});

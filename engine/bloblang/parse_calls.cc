@@ -45,7 +45,6 @@ const Node* Parser::FunctionCall(std::string_view name, size_t start) {
       return Finish({nullptr, *std::move(path)},
                     safe() ? Field::Reading::kValue : Field::Reading::kJsonFunction);
     }
-    program_.reads_document = true;
   }
   program_.traits |= call->builtin->traits;
   if (call->builtin->has(Builtin::kVolatile)) ++unfocused_reads_;

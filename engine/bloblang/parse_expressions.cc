@@ -398,7 +398,6 @@ const Node* Parser::Finish(Operand operand, Field::Reading reading) {
   field->path = std::move(operand.path);
   field->reading = reading;
   const bool whole = field->path.segments.empty();
-  program_.reads_document = program_.reads_document || whole;
   if (std::vector<FieldPath>* const fields = options_.fields;
       fields != nullptr && (safe() || (!whole && fields->size() < kMaxFields))) {
     field->column = static_cast<size_t>(std::ranges::find(*fields, field->path) - fields->begin());

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 #include <utility>
 
 #include "aggregators/json_text.h"
 #include "engine/bloblang/parser.h"
 #include "engine/common/advice.h"
+#include "engine/common/descriptor.h"
 #include "engine/common/limits.h"
 #include "engine/common/text.h"
 
@@ -14,17 +14,6 @@ namespace {
 
 size_t CountLineEnds(std::string_view text) {
   return static_cast<size_t>(std::ranges::count(text, '\n'));
-}
-
-// At most `limit` bytes of a file, and one more if it is longer.
-std::optional<std::string> ReadSource(const std::filesystem::path& path, size_t limit) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) return std::nullopt;
-  std::string text(std::min<uintmax_t>(size, limit + 1), '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (!file.read(text.data(), static_cast<std::streamsize>(text.size()))) return std::nullopt;
-  return text;
 }
 
 }  // namespace
@@ -209,8 +198,12 @@ Routine Parser::Include() {
   const Deeper deeper(*this, 8);
   const std::filesystem::path path =
       std::filesystem::path(options_.directory) / scanner_.TakeString();
-  const std::optional<std::string> text = ReadSource(path, *source_budget_);
-  if (!text) Scanner::FailAt(start, Concat("cannot read ", Quoted(path.native())));
+  // A pipe would keep the parser waiting.
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
+    Scanner::FailAt(start, Concat("cannot read ", Quoted(path.native())));
+  }
+  const absl::StatusOr<std::string> text = ReadSmallFile(path);
+  if (!text.ok()) Scanner::FailAt(start, std::string(text.status().message()));
   if (text->size() > *source_budget_) {
     Scanner::FailAt(start, "with its imports, the mapping is longer than 1 MiB");
   }

@@ -35,8 +35,6 @@ struct Program {
   std::map<std::string, Routine, std::less<>> maps;
   /// Builtin::traits of everything that it calls.
   uint8_t traits = 0;
-  /// It needs whole documents, so columns would save it nothing.
-  bool reads_document = false;
 
   std::vector<std::unique_ptr<Node>> nodes;
   Arena literals;

@@ -6,11 +6,10 @@
 #include "absl/strings/ascii.h"
 #include "aggregators/utf8.h"
 #include "engine/bloblang/builtins.h"
+#include "engine/common/text.h"
 
 namespace weir::bloblang {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
 
 std::string_view TakeCharacter(std::string_view& text) {
   const std::string_view before = text;
@@ -52,7 +51,7 @@ Datum Capitalize(const Call& call) {
     const bool is_letter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
     changed.AppendCodePoint(in_word ? utf8proc_tolower(character) : utf8proc_totitle(character));
     const bool continues = (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_NO) ||
-                           kInsideWords.find(static_cast<char32_t>(character)) != kNowhere;
+                           kInsideWords.find(static_cast<char32_t>(character)) != kNotFound;
     in_word = is_letter || (in_word && continues);
   }
   return changed.Finish(call.context, call.self.type());
@@ -89,7 +88,7 @@ std::string_view LastCharacter(std::string_view text) {
 
 Datum Trim(const Call& call) {
   const auto is_cut = [&](std::string_view character) {
-    return call.given(0) ? call.text(0).find(character) != kNowhere : IsWhiteSpace(character);
+    return call.given(0) ? call.text(0).find(character) != kNotFound : IsWhiteSpace(character);
   };
   std::string_view text = call.self.text();
   for (std::string_view rest = text; !rest.empty() && is_cut(TakeCharacter(rest));) text = rest;
@@ -128,7 +127,7 @@ Datum Split(const Call& call) {
     while (!text.empty()) pieces.Add(call.LikeSelf(TakeCharacter(text)));
     return pieces.Finish();
   }
-  for (size_t end = 0; (end = FindText(text, separator)) != kNowhere;) {
+  for (size_t end = 0; (end = FindText(text, separator)) != kNotFound;) {
     pieces.Add(call.LikeSelf(text.substr(0, end)));
     text.remove_prefix(end + separator.size());
   }
@@ -148,7 +147,7 @@ Datum Join(const Call& call) {
 
 std::string_view Replaced(Context& context, std::string_view text, std::string_view old,
                           std::string_view replacement) {
-  if (FindText(text, old) == kNowhere) return text;
+  if (FindText(text, old) == kNotFound) return text;
   TextBuilder result;
   if (old.empty()) result.Append(replacement);
   while (!text.empty()) {
@@ -157,7 +156,7 @@ std::string_view Replaced(Context& context, std::string_view text, std::string_v
     } else {
       const size_t at = FindText(text, old);
       result.Append(text.substr(0, at));
-      if (at == kNowhere) break;
+      if (at == kNotFound) break;
       text.remove_prefix(at + old.size());
     }
     result.Append(replacement);

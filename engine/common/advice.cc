@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "aggregators/json_text.h"
 #include "aggregators/utf8.h"
 
@@ -57,6 +58,11 @@ std::string DidYouMean(std::string_view typed, std::span<const std::string> know
     }
   }
   return nearest == nullptr ? "" : absl::StrCat("; did you mean ", Quoted(*nearest), "?");
+}
+
+std::string NotOneOf(std::string_view typed, std::span<const std::string> known) {
+  return absl::StrCat(Quoted(typed), " is not one of ", absl::StrJoin(known, ", "),
+                      DidYouMean(typed, known));
 }
 
 std::string PointAt(std::string_view source, size_t offset) {

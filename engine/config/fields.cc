@@ -163,8 +163,7 @@ size_t ChoiceOf(const YamlNode& node, std::string_view text,
   const auto found = std::ranges::find(choices, text);
   if (found != choices.end()) return static_cast<size_t>(found - choices.begin());
   const std::vector<std::string> names(choices.begin(), choices.end());
-  mistakes.Add(node, Concat(Quoted(text), " is not one of ", absl::StrJoin(names, ", "),
-                            DidYouMean(text, names)));
+  mistakes.Add(node, NotOneOf(text, names));
   return 0;
 }
 

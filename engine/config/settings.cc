@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "aggregators/json_text.h"
 #include "engine/common/advice.h"
@@ -80,8 +79,7 @@ absl::StatusOr<size_t> IndexOfChoice(std::string_view text, std::string_view cho
   const std::vector<std::string> words = absl::StrSplit(Absl(choices), '|');
   const auto found = std::find(words.begin(), words.end(), absl::AsciiStrToLower(Absl(text)));
   if (found != words.end()) return static_cast<size_t>(found - words.begin());
-  return UsageError(Quoted(text), " is not one of ", absl::StrJoin(words, ", "),
-                    DidYouMean(text, words));
+  return UsageError(NotOneOf(text, words));
 }
 
 // The words of `kChoices` are in the order of the values of `T`.

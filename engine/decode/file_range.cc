@@ -123,16 +123,8 @@ class RangeReader {
 
   absl::Status ReadAt(uint64_t offset, size_t bytes, ByteBuffer& into) {
     Stopwatch stopwatch;
-    bytes = std::min<uint64_t>(bytes, file_.end - offset);
-    for (char* to = into.Reserve(bytes + 1); bytes > 0;) {
-      const ssize_t got = pread(file_.descriptor, to, bytes, static_cast<off_t>(offset));
-      if (got < 0 && errno == EINTR) continue;
-      if (got < 0) return absl::DataLossError(std::generic_category().message(errno));
-      if (got == 0) return absl::DataLossError("the file shrank while it was being read");
-      into.SetEnd(to += got);
-      offset += static_cast<size_t>(got);
-      bytes -= static_cast<size_t>(got);
-    }
+    WEIR_RETURN_IF_ERROR(AppendFromFile(file_.descriptor, offset,
+                                        std::min<uint64_t>(bytes, file_.end - offset), into));
     result_.read_seconds += stopwatch.Lap();
     return absl::OkStatus();
   }
@@ -249,6 +241,19 @@ class RangeReader {
 };
 
 }  // namespace
+
+absl::Status AppendFromFile(int descriptor, uint64_t offset, size_t bytes, ByteBuffer& into) {
+  for (char* to = into.Reserve(bytes + 1); bytes > 0;) {
+    const ssize_t got = pread(descriptor, to, bytes, static_cast<off_t>(offset));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) return absl::DataLossError(std::generic_category().message(errno));
+    if (got == 0) return absl::DataLossError("the file shrank while it was being read");
+    into.SetEnd(to += got);
+    offset += static_cast<size_t>(got);
+    bytes -= static_cast<size_t>(got);
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<RangeResult> DecodeRange(const FileRange& range, Decoder& decoder, ByteBuffer& text,
                                         Events& events) {

@@ -47,6 +47,9 @@ struct RangeResult {
   bool gave_up = false;
 };
 
+/// Exactly `bytes` from `offset`. DataLoss if the file cannot be read or has shrunk.
+absl::Status AppendFromFile(int descriptor, uint64_t offset, size_t bytes, ByteBuffer& into);
+
 /// Reads the range into `text`, as far beyond it as its last event goes, and decodes it into
 /// `events`, which is empty. DataLoss if the file cannot be read or has shrunk.
 absl::StatusOr<RangeResult> DecodeRange(const FileRange& range, Decoder& decoder, ByteBuffer& text,

@@ -1,4 +1,4 @@
-// Batching policies, and the stage that runs processors.
+// Batching policies.
 
 #include <algorithm>
 #include <map>
@@ -10,30 +10,6 @@
 
 namespace weir::pipeline {
 namespace {
-
-class Processing final : public Stage {
- public:
-  Processing(Processors processors, Stage* next, bool merges)
-      : processors_(std::move(processors)), next_(next), merges_(merges) {}
-
-  void Write(Batch batch, Work& work) override {
-    // Processors may mix messages, so if one result fails, the whole batch goes to the fallback.
-    if (std::ranges::any_of(
-            batch, [](const Message& message) { return message.trace.ticket != nullptr; })) {
-      Ticket* const ticket = work.NewTicket(work.Keep(batch), nullptr, nullptr);
-      for (Message& message : batch) message.trace.ticket = ticket;
-    }
-    const Work::Scratch results(work);
-    RunProcessors(processors_, batch, work, *results);
-    if (merges_ && results->size() > 0) return next_->Write(results->all(), work);
-    for (size_t at = 0; at < results->size(); ++at) next_->Write((*results)[at], work);
-  }
-
- private:
-  const Processors processors_;
-  Stage* const next_;
-  const bool merges_;
-};
 
 struct BatchPolicy {
   bool has_trigger() const {
@@ -147,10 +123,6 @@ class Batcher final : public SerialStage {
 };
 
 }  // namespace
-
-Stage* AddProcessing(Builder& builder, Processors processors, Stage* next, bool merges) {
-  return processors.empty() ? next : builder.Add<Processing>(std::move(processors), next, merges);
-}
 
 SerialStage* AddBatcher(Builder& builder, const YamlNode& policy, Stage* next, bool by_source) {
   Fields fields(policy, "a batching policy", builder.mistakes());

@@ -1,16 +1,13 @@
 #include "engine/pipeline/input_jobs.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <optional>
-#include <system_error>
 #include <utility>
 
 #include "engine/common/limits.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "engine/decode/file_range.h"
 
 namespace weir::pipeline {
 namespace {
@@ -107,18 +104,9 @@ class RangeJob final : public InputJob {
 
  private:
   absl::Status ReadMore(size_t bytes, ByteBuffer& text) const {
-    bytes = std::min<uint64_t>(bytes, stream().file_end - base_ - text.size());
-    for (char* to = text.Reserve(bytes + 1); bytes > 0;) {
-      const ssize_t size =
-          pread(stream().file.get(), to, bytes, static_cast<off_t>(base_ + text.size()));
-      if (size < 0 && errno == EINTR) continue;
-      if (size <= 0)
-        return absl::DataLossError(size == 0 ? "it shrank while it was being read"
-                                             : std::generic_category().message(errno));
-      text.SetEnd(to += size);
-      bytes -= static_cast<size_t>(size);
-    }
-    return absl::OkStatus();
+    const uint64_t offset = base_ + text.size();
+    return AppendFromFile(stream().file.get(), offset,
+                          std::min<uint64_t>(bytes, stream().file_end - offset), text);
   }
 
   // The text starts a byte early, which shows whether a line starts with the range.

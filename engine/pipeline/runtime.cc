@@ -7,6 +7,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/time/clock.h"
+#include "engine/common/limits.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 
@@ -50,8 +51,8 @@ class Spares {
   std::vector<std::unique_ptr<Item>> items_;
 };
 
-PipelineOptions Resolved(PipelineOptions options) {
-  if (options.workers == 0) options.workers = AvailableCpus();
+PipelineOptions Resolved(PipelineOptions options, int cpus) {
+  if (options.workers == 0) options.workers = std::min(cpus, kMaxWorkers);
   return options;
 }
 
@@ -74,13 +75,13 @@ Runtime::Runtime(const Graph& graph, const PipelinePorts& ports, const PipelineO
                  StopFlag& stop, SharedCounters& counters)
     : graph_(graph),
       ports_(ports),
-      options_(Resolved(options)),
+      options_(Resolved(options, cpus_)),
       stop_(stop),
       counters_(counters),
       feeders_(graph.serial_stages.size()),
       decoders_(static_cast<size_t>(options_.workers)),
       pools_(std::make_shared<Pools>()),
-      threads_(std::min(options_.workers, AvailableCpus()), options.arena),
+      threads_(std::min(options_.workers, cpus_), options.arena),
       dispatcher_(threads_, {.workers = graph.counts_calls ? 1 : options_.workers,
                              .job_bytes = options.block_bytes}),
       ticker_([this] {

@@ -103,6 +103,7 @@ class Runtime {
 
   const Graph& graph_;
   const PipelinePorts& ports_;
+  const int cpus_ = AvailableCpus();
   const PipelineOptions options_;
   StopFlag& stop_;
   SharedCounters& counters_;

@@ -13,8 +13,6 @@
 namespace weir::pipeline {
 namespace {
 
-constexpr size_t kNotFound = std::string_view::npos;
-
 // Keeps a scan's line at the place in the text that it was last moved to.
 class LineCounter {
  public:

@@ -11,23 +11,6 @@
 
 namespace weir::pipeline {
 
-void RunProcessors(const Processors& processors, Batch batch, Work& work, Batches& out) {
-  if (batch.empty()) return;
-  if (processors.empty()) return out.AddBatch(batch);
-  if (processors.size() == 1) return processors[0]->Process(batch, work, out);
-  const Work::Scratch first(work);
-  const Work::Scratch second(work);
-  Batches* from = &*first;
-  Batches* spare = &*second;
-  processors[0]->Process(batch, work, *from);
-  for (size_t step = 1; step < processors.size(); ++step) {
-    spare->Clear();
-    Batches& to = step + 1 == processors.size() ? out : *spare;
-    for (size_t at = 0; at < from->size(); ++at) processors[step]->Process((*from)[at], work, to);
-    std::swap(from, spare);
-  }
-}
-
 void SerialStage::Write(Batch batch, Work& work) { work.ParcelFor(*this).batches.AddBatch(batch); }
 
 void WarningBudget::Warn(Work& work, std::string_view what, std::string_view cause) const {
