@@ -9,7 +9,7 @@ add_library(weir_pipeline STATIC
   grouping_processors.cc holding.cc input_jobs.cc inputs.cc mapping_processors.cc outputs.cc
   kafka_block.cc kafka_input.cc kafka_output.cc kafka_settings.cc
   packing_processors.cc pipeline.cc pubsub_output.cc runtime.cc scan_plan.cc scanners.cc
-  input_paths.cc processing.cc stream_reader.cc system_window.cc work.cc
+  handover.cc input_paths.cc processing.cc stream_reader.cc system_window.cc work.cc
   ../config/fields.cc ../config/variables.cc
   ../connectors/google_credentials.cc ../connectors/http_client.cc
   ../connectors/pubsub_publisher.cc)

@@ -1,7 +1,6 @@
 // The `aggregate` processor: the engine of `weir group` as a stage.
 
 #include <algorithm>
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -11,6 +10,7 @@
 #include "engine/common/text.h"
 #include "engine/config/job_config.h"
 #include "engine/pipeline/builder.h"
+#include "engine/pipeline/handover.h"
 #include "engine/pipeline/runtime.h"
 #include "weir/config.h"
 #include "weir/engine.h"
@@ -18,11 +18,8 @@
 namespace weir::pipeline {
 namespace {
 
-struct EventTexts {
-  ByteBuffer text;
-  std::vector<size_t> ends;
-  std::vector<Receipt> receipts;
-};
+// Each has an engine and a thread.
+constexpr size_t kMostAggregates = 256;
 
 // Keeps the receipts of events until the engine has let them go, and then for as long as any row
 // that it gave before is under way. Safe from any thread.
@@ -61,52 +58,6 @@ class ReceiptRelay {
   std::vector<std::weak_ptr<std::vector<Receipt>>> under_way_;
 };
 
-struct EventParcel final : Parcel {
-  void Clear() override { events = {}; }
-
-  EventTexts events;
-};
-
-// Pushing may wait for the engine's workers, which a worker of the pipeline must not do. So commits
-// leave their events here, for a thread of its own.
-class Backlog {
- public:
-  void Add(EventTexts events) {
-    const std::scoped_lock lock(mutex_);
-    waiting_.push_back(std::move(events));
-    changed_.notify_all();
-  }
-
-  // False once it has ended and is empty.
-  bool Take(EventTexts& events) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return ended_ || !waiting_.empty(); });
-    if (waiting_.empty()) return false;
-    events = std::move(waiting_.front());
-    waiting_.pop_front();
-    changed_.notify_all();
-    return true;
-  }
-
-  void WaitForRoom() {
-    constexpr size_t kMostWaiting = 16;
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return waiting_.size() < kMostWaiting; });
-  }
-
-  void End() {
-    const std::scoped_lock lock(mutex_);
-    ended_ = true;
-    changed_.notify_all();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<EventTexts> waiting_;
-  bool ended_ = false;
-};
-
 class Aggregate final : public SerialStage {
  public:
   Aggregate(const Settings& settings, Stage* next) : next_(next) {
@@ -124,8 +75,6 @@ class Aggregate final : public SerialStage {
     }
     if (mistakes.size() == earlier_mistakes) CheckSpec(settings.node, mistakes);
   }
-
-  std::unique_ptr<Parcel> NewParcel() const override { return std::make_unique<EventParcel>(); }
 
   absl::Status Start(Runtime& runtime) override {
     runtime_ = &runtime;
@@ -145,33 +94,18 @@ class Aggregate final : public SerialStage {
     return absl::OkStatus();
   }
 
-  // A message that an earlier step failed on would spoil the sums, so it goes past.
-  void Write(Batch batch, Work& work) override {
-    EventTexts& events = work.ParcelFor<EventParcel>(*this).events;
-    for (Message& message : batch) {
-      const std::string_view text = message.Text(work.arena());
-      if (message.flagged()) {
-        next_->Write({&message, 1}, work);
-      } else {
-        events.text.Append(text);
-        events.ends.push_back(events.text.size());
-      }
-    }
-  }
-
   absl::Status Commit(Parcel& parcel, Work& work) override {
-    EventTexts& events = static_cast<EventParcel&>(parcel).events;
-    if (!events.ends.empty()) events.receipts = work.memory()->receipts;
-    backlog_.Add(std::move(events));
+    handover_.Add(parcel.batches.all(), work.memory());
     return absl::OkStatus();
   }
 
-  void WaitForRoom() override { backlog_.WaitForRoom(); }
+  void WaitForRoom() override { handover_.WaitForRoom(); }
 
   absl::Status Close() override {
-    backlog_.End();
+    handover_.End();
     if (feeder_.joinable()) feeder_.join();
     engine_ = nullptr;
+    handover_.DropTaken();
     return absl::OkStatus();
   }
 
@@ -187,16 +121,33 @@ class Aggregate final : public SerialStage {
         : mistakes.AddPlaced(node, std::string(located.message()));
   }
 
+  // Pushing may wait for the engine's workers, which a worker of the pipeline must not do.
   void Feed(Producer& producer) {
+    constexpr size_t kMostHeldBlocks = 32;
+    constexpr size_t kMostHeldBytes = size_t{16} << 20;
     absl::Status status;
-    for (EventTexts events; backlog_.Take(events); runtime_->Abort(status)) {
-      const Token last =
-          events.receipts.empty() ? Token() : relay_.Keep(std::move(events.receipts));
-      for (size_t at = 0, begin = 0; at < events.ends.size() && status.ok();
-           begin = events.ends[at++]) {
-        status = producer.PushEvent(events.text.view().substr(begin, events.ends[at] - begin),
-                                    at + 1 == events.ends.size() ? last : Token());
+    size_t blocks = 0;
+    size_t bytes = 0;
+    bool has_receipts = false;
+    Arena unused;  // Every message has its text already.
+    while (const Handover::Block* const block = handover_.Take()) {
+      const std::vector<Receipt>& receipts = block->memory->receipts;
+      const Token last = receipts.empty() ? Token() : relay_.Keep(receipts);
+      for (size_t at = 0; at < block->messages.size() && status.ok(); ++at) {
+        const std::string_view text = Message(block->messages[at]).Text(unused);
+        status = producer.PushEvent(text, at + 1 == block->messages.size() ? last : Token());
+        bytes += text.size();
       }
+      // A block that is held also holds its receipts back, so none is held through a pause.
+      has_receipts = has_receipts || last;
+      const bool pauses = has_receipts && !handover_.has_waiting();
+      if (++blocks == kMostHeldBlocks || bytes > kMostHeldBytes || pauses) {
+        // After this, none of them can come back as a reject.
+        if (status.ok()) status = engine_->Sync();
+        if (status.ok()) handover_.DropTaken();
+        blocks = bytes = 0;
+      }
+      runtime_->Abort(status);
     }
     if (runtime_->failed()) engine_->Cancel();
     runtime_->Abort(engine_->Close(runtime_->stop().raised() ? Engine::Ending::kInterrupted
@@ -234,8 +185,7 @@ class Aggregate final : public SerialStage {
     std::unique_ptr<Work> work = runtime_->NewWork();
     work->memory()->receipts.push_back(relay_.ForRows());
     for (const Reject& reject : rejects) {
-      Message message(bloblang::CopyText(reject.event, work->arena()));
-      message.trace = {source_, reject.line};
+      Message message = handover_.Recall(reject.line, *work);
       work->Flag(message, reject.message);
       work->SetMetadata(message, "reject_reason",
                         Datum::String(work->arena().Copy(ReasonName(reject.reason))));
@@ -258,16 +208,52 @@ class Aggregate final : public SerialStage {
   // These two belong to the engine's callbacks.
   std::string unfinished_line_;
   uint64_t rows_ = 0;
-  Backlog backlog_;
+  Handover handover_;
   ReceiptRelay relay_;
   std::unique_ptr<Engine> engine_;
   std::thread feeder_;
 };
 
+// Takes messages out of their batches, and into the stage.
+class Intake final : public Processor {
+ public:
+  explicit Intake(Aggregate* stage) : stage_(stage) {}
+
+  // A message that an earlier step failed on would spoil the sums, so it goes past.
+  void Process(Batch batch, Work& work, Batches& out) const override {
+    for (Message& message : batch) {
+      message.Text(work.arena());
+      (message.flagged() ? out : work.ParcelFor(*stage_).batches).Add(message);
+    }
+    out.EndBatch();
+  }
+
+ private:
+  Aggregate* const stage_;
+};
+
+size_t CountAggregates(const Graph& graph) {
+  return static_cast<size_t>(std::ranges::count_if(graph.serial_stages, [](SerialStage* stage) {
+    return dynamic_cast<Aggregate*>(stage) != nullptr;
+  }));
+}
+
 }  // namespace
 
-Stage* AddAggregate(const Settings& settings, Stage* next) {
-  return settings.builder.Add<Aggregate>(settings, next);
+const Processor* AddAggregate(const Settings& settings) {
+  Builder& builder = settings.builder;
+  if (!settings.onward) {
+    builder.mistakes().Add(settings.node,
+                           "aggregate passes its rows on later, so it cannot stand inside try, "
+                           "catch, a batching policy, or a case with fallthrough or continue");
+    return nullptr;
+  }
+  if (CountAggregates(builder.graph()) == kMostAggregates) {
+    builder.mistakes().Add(settings.node,
+                           Concat("there are over ", kMostAggregates, " aggregates"));
+    return nullptr;
+  }
+  return builder.Add<Intake>(builder.Add<Aggregate>(settings, settings.onward()));
 }
 
 }  // namespace weir::pipeline

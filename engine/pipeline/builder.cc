@@ -35,14 +35,7 @@ std::vector<ProcessorKind> AllProcessors() {
   for (const auto table : {GroupingProcessors(), MappingProcessors(), PackingProcessors()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
-  all.push_back({"aggregate", [](const Settings& settings) -> const Processor* {
-                   settings.builder.mistakes().Add(
-                       settings.node,
-                       "aggregate holds messages across batches, so it cannot stand inside another "
-                       "processor or a batching policy; put it in the processors of an input, of "
-                       "the pipeline or of an output");
-                   return nullptr;
-                 }});
+  all.push_back({"aggregate", AddAggregate});
   return all;
 }
 
@@ -183,49 +176,41 @@ void Builder::UseResource(const YamlNode& label, Section section,
   resource.used = true;
 }
 
-const Processor* Builder::ProcessorOf(const YamlNode& node) {
+const Processor* Builder::ProcessorOf(const YamlNode& node, const Onward& onward) {
   const YamlMember* const member = KindOf(node, Section::kProcessor);
   const Processor* processor = nullptr;
   if (member == nullptr) return processor;
   if (member->key.text == "resource") {
     UseResource(member->value, Section::kProcessor, [&](Resource& resource) {
-      if (resource.processor == nullptr) resource.processor = ProcessorOf(*resource.node);
-      processor = resource.processor;
+      const size_t stages = graph_.serial_stages.size();
+      processor =
+          resource.processor != nullptr ? resource.processor : ProcessorOf(*resource.node, onward);
+      // One that holds messages is made anew for each place, since they go on from there.
+      if (graph_.serial_stages.size() == stages) resource.processor = processor;
     });
     return processor;
   }
   static const std::vector<ProcessorKind> kinds = AllProcessors();
   const auto* const kind = FindKind<ProcessorKind>(*member, kinds, "processor");
-  return kind == nullptr ? nullptr : kind->make({*this, kind->name, member->value});
+  return kind == nullptr ? nullptr : kind->make({*this, kind->name, member->value, onward});
 }
 
-Processors Builder::ProcessorsOf(const YamlNode& list) {
-  Processors processors;
-  for (const YamlNode& item : ItemsOf(list, mistakes_)) processors.push_back(ProcessorOf(item));
+// From the last to the first, since a stage is added after those that it writes to.
+Processors Builder::ProcessorsOf(const YamlNode& list, const Onward& onward) {
+  const std::span<const YamlNode> items = ItemsOf(list, mistakes_);
+  Processors processors(items.size());
+  for (size_t at = items.size(); at-- > 0;) {
+    const auto rest = [&] {
+      const auto later = std::span(processors).subspan(at + 1);
+      return AddProcessing(*this, {later.begin(), later.end()}, onward());
+    };
+    processors[at] = ProcessorOf(items[at], onward ? Onward(rest) : Onward());
+  }
   return processors;
 }
 
 Stage* Builder::ChainOf(const YamlNode& list, Stage* next) {
-  const std::span<const YamlNode> items = ItemsOf(list, mistakes_);
-  Processors reversed;
-  const auto end_run = [&] {
-    next = AddProcessing(*this, {reversed.rbegin(), reversed.rend()}, next);
-    reversed.clear();
-  };
-  std::for_each(items.rbegin(), items.rend(), [&](const YamlNode& item) {
-    const YamlMember* member = KindOf(item, Section::kProcessor);
-    if (member != nullptr && member->key.text == "resource") {
-      UseResource(member->value, Section::kProcessor, [&](const Resource& resource) {
-        member = KindOf(*resource.node, Section::kProcessor);
-      });
-    }
-    if (member == nullptr || member->key.text != "aggregate")
-      return reversed.push_back(ProcessorOf(item));
-    end_run();
-    next = AddAggregate({*this, "aggregate", member->value}, next);
-  });
-  end_run();
-  return next;
+  return AddProcessing(*this, ProcessorsOf(list, [next] { return next; }), next);
 }
 
 Stage* Builder::OutputOf(const YamlNode& node) {

@@ -27,6 +27,10 @@ class Builder;
 /// Of a broker.
 inline constexpr size_t kMostCopies = 1024;
 
+/// Adds a stage that does what is left to do after some processor: the way of the messages that
+/// it makes later, outside any batch. Empty in places from which there is no such way.
+using Onward = std::function<Stage*()>;
+
 /// The value under a component's name, and what makes components.
 struct Settings {
   /// Its fields, for as long as the result lives.
@@ -35,6 +39,8 @@ struct Settings {
   Builder& builder;
   std::string_view name;
   const YamlNode& node;
+  /// Of a processor, while it is being made.
+  Onward onward;
 };
 
 /// Where an input's messages go.
@@ -126,9 +132,9 @@ class Builder {
   bloblang::Interpolation InterpolationOf(const YamlNode& node);
   Check CheckOf(const YamlNode& node);
 
-  /// A list inside another processor or a batching policy.
-  Processors ProcessorsOf(const YamlNode& list);
-  /// The stage that runs a list, which may hold `aggregate`, and then writes to `next`.
+  /// `onward` is what follows the whole list.
+  Processors ProcessorsOf(const YamlNode& list, const Onward& onward = {});
+  /// The stage that runs a list, and then writes to `next`.
   Stage* ChainOf(const YamlNode& list, Stage* next);
   Stage* OutputOf(const YamlNode& node);
   void InputOf(const YamlNode& node, Route route);
@@ -147,7 +153,7 @@ class Builder {
   void CollectResources(const YamlNode& list, Section section);
   void CheckUnusedResources();
   Stage* BufferOf(const YamlNode& node, Stage* next);
-  const Processor* ProcessorOf(const YamlNode& node);
+  const Processor* ProcessorOf(const YamlNode& node, const Onward& onward);
   /// The one member of a component's map that names its kind. Null after a mistake.
   const YamlMember* KindOf(const YamlNode& node, Section section);
   /// Calls `build` for the resource that `label` names, unless that is a mistake.
@@ -199,7 +205,7 @@ SerialStage* AddCountBatcher(Builder& builder, size_t count, Stage* next);
 /// A stage that applies the policy, or else `next`.
 Stage* WithBatching(Builder& builder, const YamlNode& policy, Stage* next);
 Stage* AddSystemWindow(const Settings& settings, Stage* next);
-Stage* AddAggregate(const Settings& settings, Stage* next);
+const Processor* AddAggregate(const Settings& settings);
 const Processor* AddMapping(Builder& builder, const YamlNode& text);
 Stage* AddFileOutput(const Settings& settings);
 Stage* AddStandardOutput(const Settings& settings);

@@ -38,7 +38,7 @@ class GroupBy final : public Processor {
       checks_.push_back(builder.CheckOf(fields.Required("check")));
       if (checks_.back().empty() && fields.Find("check") != nullptr)
         fields.Refuse("check", "it is empty");
-      processors_.push_back(builder.ProcessorsOf(fields["processors"]));
+      processors_.push_back(builder.ProcessorsOf(fields["processors"], settings.onward));
     }
     processors_.emplace_back();
   }
@@ -98,9 +98,12 @@ class SwitchProcessor final : public Processor {
     Builder& builder = settings.builder;
     for (const YamlNode& item : ItemsOf(settings.node, builder.mistakes())) {
       Fields fields(item, "a case", builder.mistakes());
-      cases_.push_back({builder.CheckOf(fields["check"]),
-                        builder.ProcessorsOf(fields["processors"]), fields.Flag("fallthrough"),
-                        fields.Flag("continue")});
+      Case& each = cases_.emplace_back(Case{.check = builder.CheckOf(fields["check"]),
+                                            .falls_through = fields.Flag("fallthrough"),
+                                            .continues = fields.Flag("continue")});
+      const bool leaves = !each.falls_through && !each.continues;
+      each.processors =
+          builder.ProcessorsOf(fields["processors"], leaves ? settings.onward : Onward());
     }
   }
 

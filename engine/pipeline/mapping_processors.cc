@@ -60,7 +60,8 @@ template <Eligible kEligible>
 class EachAlone final : public Processor {
  public:
   explicit EachAlone(const Settings& settings)
-      : processors_(settings.builder.ProcessorsOf(settings.node)) {}
+      : processors_(settings.builder.ProcessorsOf(
+            settings.node, kEligible == Eligible::kAll ? settings.onward : Onward())) {}
 
   void Process(Batch batch, Work& work, Batches& out) const override {
     const Work::Scratch results(work);
@@ -104,7 +105,7 @@ class Sequence final : public Processor {
     if (settings.name == "noop") {
       settings.fields();
     } else {
-      processors_ = settings.builder.ProcessorsOf(settings.node);
+      processors_ = settings.builder.ProcessorsOf(settings.node, settings.onward);
     }
   }
 

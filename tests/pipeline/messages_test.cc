@@ -262,6 +262,48 @@ TEST(Pipeline, Aggregates) {
         "\n"}});
 }
 
+TEST(Pipeline, AggregatesInsideOtherProcessors) {
+  const std::string yaml = R"(
+processor_resources: [{label: total, aggregate: {agg: {n: sum(v)}}}]
+pipeline:
+  processors:
+    - switch:
+        - check: this.v > 5
+          processors: [{resource: total}, {mapping: 'root.large = this.n'}]
+        - check: this.v > 0
+          processors:
+            - group_by: [{check: 'true', processors: [{for_each: [{resource: total}]}]}]
+    - mapping: root = "> " + content().string()
+)";
+  CheckEveryWay({{yaml, "{\"v\":1}\n{\"v\":6}\n{\"v\":0}\n{\"v\":2}\n{\"v\":7}\n",
+                  "> {\"v\":0}\n> {\"n\":3}\n> {\"large\":13}\n"}});
+}
+
+TEST(Pipeline, AnAggregateGivesBackTheVeryMessageThatItRejects) {
+  std::string input;
+  std::vector<std::string> rejects;
+  for (int line = 1; line <= 900; ++line) {
+    const std::string number = std::to_string(line);
+    input += line % 3 == 0 ? "-" + number + "\n" : "{\"v\":" + number + "}\n";
+    if (line % 6 == 0) rejects.push_back("undelivered " + number + ": was -" + number);
+  }
+  const std::string yaml = R"(
+pipeline:
+  processors:
+    - mapping: |
+        meta before = content().string()
+        root = if (this.v | this) % 2 != 0 { deleted() } else if this.type() == "number" { "" }
+    - aggregate: {}
+    - mapping: 'root = if errored() { "was " + @before }'
+output: {reject_errored: {stdout: {}}}
+)";
+  for (const size_t block_bytes : {size_t{16}, size_t{1} << 16}) {
+    const PipelineResult result = RunPipeline(yaml, input, {.block_bytes = block_bytes});
+    EXPECT_EQ(result.output, "{\"count\":300}\n") << result.status;
+    EXPECT_EQ(result.rejects, rejects);
+  }
+}
+
 TEST(Pipeline, LogsInOrder) {
   const PipelineResult result = RunPipeline(
       "pipeline: {processors: [{log: {level: DEBUG, message: hidden}}, {log: {message: '${! this.m "
