@@ -11,9 +11,11 @@ add_executable(weir_command
   main.cc
   output_file.cc
   progress.cc
+  row_files.cc
   row_writer.cc
   run_job.cc
   run_kafka.cc
+  run_merge.cc
   stats.cc
   timing_flags.cc
   watcher.cc
@@ -25,6 +27,7 @@ add_executable(weir_command
   fields.cc
   group.cc
   man.cc
+  merge.cc
   schema.cc
   tune.cc
   run.cc

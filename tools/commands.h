@@ -6,6 +6,7 @@ namespace weir::cli {
 
 // Each is defined in the file of its name, and listed in main.cc.
 Command GroupCommand();
+Command MergeCommand();
 Command FieldsCommand();
 Command AggregateCommand();
 Command BenchCommand();

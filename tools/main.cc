@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -18,18 +19,27 @@ void HoldStandardDescriptors() {
   }
 }
 
+// Each followed file, each connection and each split takes one.
+void AllowMostDescriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   HoldStandardDescriptors();
+  AllowMostDescriptors();
   // These show as a write that fails, which leaves time to tidy up.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
   std::vector<weir::cli::Command> commands = {
-      weir::cli::GroupCommand(), weir::cli::FieldsCommand(), weir::cli::AggregateCommand(),
-      weir::cli::BenchCommand(), weir::cli::TuneCommand(),   weir::cli::RunCommand(),
-      weir::cli::LintCommand(),  weir::cli::SchemaCommand(),
+      weir::cli::GroupCommand(),     weir::cli::MergeCommand(), weir::cli::FieldsCommand(),
+      weir::cli::AggregateCommand(), weir::cli::BenchCommand(), weir::cli::TuneCommand(),
+      weir::cli::RunCommand(),       weir::cli::LintCommand(),  weir::cli::SchemaCommand(),
   };
   commands.push_back(weir::cli::CompletionCommand(commands));
   commands.push_back(weir::cli::ManCommand(commands));

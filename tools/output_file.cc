@@ -69,13 +69,13 @@ absl::Status OutputFile::Open(const std::string& path, Mode mode, Readers reader
   } else if (mode == Mode::kReplace) {
     return OpenBeside(permissions);
   } else {
-    const int how = mode == Mode::kAppend ? O_RDWR | O_APPEND : O_WRONLY | O_TRUNC;
+    const int how = mode == Mode::kTruncate ? O_WRONLY | O_TRUNC : O_RDWR | O_APPEND;
     file_ = Descriptor(open(path.c_str(), how | O_CREAT | O_CLOEXEC, permissions));
   }
   if (!file_.is_open() || fstat(file_.get(), &info_) != 0) return Failure();
   if (standard || !is_regular()) return absl::OkStatus();
   if (readers == Readers::kOwnerOnly) WEIR_RETURN_IF_ERROR(KeepPrivate(file_.get(), path_));
-  return ResumeAfterOldText();
+  return mode == Mode::kAppendBytes ? absl::OkStatus() : ResumeAfterOldText();
 }
 
 absl::Status OutputFile::OpenBeside(mode_t permissions) {

@@ -18,7 +18,9 @@ class OutputFile {
   enum class Mode : uint8_t {
     /// Writes beside the file, which keeps its old text until Commit().
     kReplace,
+    /// After the last line, which is ended if it was cut short.
     kAppend,
+    kAppendBytes,
     kTruncate,
   };
   enum class Readers : uint8_t { kAsUsual, kOwnerOnly };

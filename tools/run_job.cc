@@ -1,7 +1,5 @@
 #include "tools/run_job.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
@@ -17,6 +15,7 @@
 #include "tools/error_port.h"
 #include "tools/output_file.h"
 #include "tools/progress.h"
+#include "tools/row_files.h"
 #include "tools/stats.h"
 #include "tools/watcher.h"
 #include "weir/engine.h"
@@ -27,14 +26,6 @@ namespace {
 constexpr absl::Duration kProgressAfter = absl::Seconds(1);
 constexpr absl::Duration kHeldBackNoticeAfter = absl::Seconds(10);
 constexpr absl::Duration kRejectReportEvery = absl::Minutes(1);
-
-// Each followed file and each connection takes one.
-void AllowMostDescriptors() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 template <class T>
 absl::StatusOr<T> Named(std::string_view flag, absl::StatusOr<T> result) {
@@ -51,7 +42,6 @@ class JobRun {
     if (listens() && job_.paths.errors.empty()) {
       return UsageError("--listen needs --errors FILE, since its input cannot be read again");
     }
-    if (is_endless()) AllowMostDescriptors();
     WEIR_RETURN_IF_ERROR(FindFiles());
     WEIR_RETURN_IF_ERROR(StartEngine());
     absl::Status status = OpenOutputs();
@@ -87,10 +77,7 @@ class JobRun {
 
   absl::Status FindFiles() {
     WEIR_ASSIGN_OR_RETURN(inputs_, FindInputs(job_.inputs));
-    const std::vector<NamedOutput> outputs = {{"--output", job_.paths.output},
-                                              {"--errors", job_.paths.errors},
-                                              {"--stats", job_.paths.stats}};
-    return RefuseOverlap(outputs, inputs_);
+    return rows_.Plan(job_.config, job_.paths, inputs_);
   }
 
   absl::Status StartEngine() {
@@ -120,6 +107,10 @@ class JobRun {
                 .output = RegularTarget(job_.paths.output),
                 .errors = RegularTarget(job_.paths.errors),
                 .stream = is_stream()};
+    if (!restart_.output.empty() && job_.config.Has("splits")) {
+      return UsageError("--checkpoint continues one output file, not one for each of --splits; ",
+                        "split it afterwards with `weir merge --partials --splits N`");
+    }
     if (!restart_.output.empty()) ports.rows = nullptr;
     auto run = RestartableRun::Open(spec_, std::move(ports), job_.config.options, restart_);
     if (absl::IsDataLoss(run.status()) || absl::IsFailedPrecondition(run.status())) {
@@ -146,8 +137,7 @@ class JobRun {
       errors_.OnlyCount(job_.paths.errors);
     }
     if (restart_.output.empty()) {
-      WEIR_RETURN_IF_ERROR(
-          output_.Open(job_.paths.output, is_stream() ? Mode::kAppend : Mode::kReplace));
+      WEIR_RETURN_IF_ERROR(rows_.Open(is_stream() ? Mode::kAppend : Mode::kReplace));
     }
     if (!output_.first_line().empty() && format() == OutputFormat::kJson) {
       return UsageError("a stream appends to ", job_.paths.output,
@@ -188,7 +178,7 @@ class JobRun {
         text.remove_prefix(header.size());
       }
     }
-    return output_.Write(text);
+    return rows_.Write(text);
   }
 
   absl::Status Feed() {
@@ -221,7 +211,7 @@ class JobRun {
   }
 
   void DiscardOutputs() const {
-    output_.Discard();
+    rows_.Discard();
     stats_.Discard();
   }
 
@@ -259,7 +249,7 @@ class JobRun {
   absl::StatusOr<int> Report(absl::Status status) {
     const Counters counters = engine_->counters();
     errors_.ReportCounts();
-    if (status.ok() && !errors_.RejectedAll(counters.events)) status = output_.Commit();
+    if (status.ok() && !errors_.RejectedAll(counters.events)) status = rows_.Commit();
     if (stats_.is_open() && !absl::IsInvalidArgument(status)) {
       absl::Status written = stats_.Write(StatsJson(counters, absl::Now() - start_));
       status.Update(written.ok() ? stats_.Commit() : written);
@@ -276,7 +266,8 @@ class JobRun {
   RestartOptions restart_;
   /// That suspended a run on regular files.
   int ending_signal_ = 0;
-  OutputFile output_;
+  RowFiles rows_;
+  OutputFile& output_ = rows_.first();
   OutputFile stats_;
   ErrorPort errors_;
   StopFlag stop_;
@@ -303,6 +294,7 @@ class JobRun {
 }  // namespace
 
 OutputFormat DefaultFormat(const std::string& path, const OutputSpec& output) {
+  if (output.format == OutputFormat::kPartials) return output.format;
   const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
   if (extension == ".csv") return OutputFormat::kCsv;

@@ -14,6 +14,7 @@
 #include "weir/checkpoint.h"
 #include "weir/config.h"
 #include "weir/engine.h"
+#include "weir/partials.h"
 
 struct weir_engine {  // NOLINT(readability-identifier-naming)
   std::unique_ptr<weir::Engine> engine;
@@ -25,6 +26,10 @@ struct weir_engine {  // NOLINT(readability-identifier-naming)
 
 struct weir_producer {  // NOLINT(readability-identifier-naming)
   weir::Producer producer;
+};
+
+struct weir_merger {  // NOLINT(readability-identifier-naming)
+  std::unique_ptr<weir::Merger> merger;
 };
 
 namespace weir {
@@ -97,6 +102,8 @@ Ports PortsFor(const weir_ports& host) {
   }
   return ports;
 }
+
+const char* NameOfPartials(const char* name) { return name == nullptr ? "input" : name; }
 
 absl::Status PushAs(unsigned flags, Producer& producer, std::string_view bytes, uint64_t number) {
   const Token token = (flags & WEIR_PUSH_TOKEN) != 0 ? Token(number) : Token();
@@ -270,5 +277,35 @@ weir_status weir_producer_close(weir_producer* producer, char** error) {
 }
 
 void weir_producer_free(weir_producer* producer) { delete producer; }
+
+weir_status weir_merger_start(const char* spec, const weir_ports* ports, weir_merger** merger,
+                              char** error) {
+  *merger = nullptr;
+  return weir::Guarded(error, [&]() -> absl::Status {
+    if (spec == nullptr || ports == nullptr) return weir::UsageError("a spec and ports are needed");
+    WEIR_ASSIGN_OR_RETURN(const weir::JobConfig config, weir::ParseJobConfig(spec, "spec"));
+    auto started = weir::Merger::Start(config.spec, weir::PortsFor(*ports), config.options);
+    if (!started.ok()) return config.Locate(started.status());
+    *merger = new weir_merger{*std::move(started)};
+    return absl::OkStatus();
+  });
+}
+
+weir_status weir_merger_push(weir_merger* merger, const char* name, const char* bytes, size_t size,
+                             char** error) {
+  return weir::Guarded(error, [&] {
+    return merger->merger->Push(weir::NameOfPartials(name), {size == 0 ? "" : bytes, size});
+  });
+}
+
+weir_status weir_merger_end_file(weir_merger* merger, const char* name, char** error) {
+  return weir::Guarded(error, [&] { return merger->merger->EndFile(weir::NameOfPartials(name)); });
+}
+
+weir_status weir_merger_close(weir_merger* merger, char** error) {
+  return weir::Guarded(error, [&] { return merger->merger->Close(); });
+}
+
+void weir_merger_free(weir_merger* merger) { delete merger; }
 
 void weir_message_free(char* message) { std::free(message); }

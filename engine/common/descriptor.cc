@@ -58,6 +58,15 @@ bool WriteAll(int descriptor, std::string_view bytes) {
   return true;
 }
 
+ssize_t ReadSome(int descriptor, std::span<char> buffer) {
+  while (true) {
+    const ssize_t got = read(descriptor, buffer.data(), buffer.size());
+    if (got >= 0 || (errno != EAGAIN && errno != EINTR)) return got;
+    pollfd more = {descriptor, POLLIN, 0};
+    poll(&more, 1, -1);
+  }
+}
+
 std::string ReadAt(int descriptor, off_t offset, size_t bytes) {
   std::string text(bytes, '\0');
   const ssize_t got = pread(descriptor, text.data(), bytes, offset);
@@ -71,13 +80,10 @@ absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
   std::string text;
   std::array<char, 16 << 10> piece{};
   while (text.size() <= kMaxSourceBytes) {
-    const ssize_t got = read(file.get(), piece.data(), piece.size());
+    const ssize_t got = ReadSome(file.get(), piece);
+    if (got < 0) return UsageError(SystemError("read", path).message());
     if (got == 0) return text;
-    if (got > 0) {
-      text.append(piece.data(), static_cast<size_t>(got));
-    } else if (errno != EINTR) {
-      return UsageError(SystemError("read", path).message());
-    }
+    text.append(piece.data(), static_cast<size_t>(got));
   }
   return UsageError(path, " is larger than ", kMaxSourceBytes >> 20, " MiB");
 }

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -51,6 +52,10 @@ absl::Status KeepPrivate(int descriptor, std::string_view name);
 
 /// Writes all of `bytes`, and waits if it must. On failure, returns false and leaves errno set.
 bool WriteAll(int descriptor, std::string_view bytes);
+
+/// Waits for the next bytes, and returns how many it put in `buffer`: 0 at the end, and -1 with
+/// errno set on failure.
+ssize_t ReadSome(int descriptor, std::span<char> buffer);
 
 /// At most `bytes` from `offset` of a regular file. Nothing if it cannot be read.
 std::string ReadAt(int descriptor, off_t offset, size_t bytes);

@@ -46,6 +46,10 @@ template <class T>
 T& Member(JobConfig& job, T OutputSpec::*member) {
   return job.options.output.*member;
 }
+template <class T>
+T& Member(JobConfig& job, T PartialsSpec::*member) {
+  return job.options.output.partials.*member;
+}
 
 template <auto kMember, auto kParse>
 constexpr Binding One() {
@@ -121,11 +125,29 @@ absl::StatusOr<char> ParseDecimalMark(std::string_view text) {
   return UsageError(Quoted(text), R"( is not a decimal mark: give "." or ",")");
 }
 
-absl::StatusOr<size_t> ParseLimit(std::string_view text) { return ParseCount(text); }
+template <class T, T kLeast, T kMost>
+absl::StatusOr<T> ParseBetween(std::string_view text) {
+  WEIR_ASSIGN_OR_RETURN(const uint64_t count, ParseCount(text, kLeast, kMost));
+  return static_cast<T>(count);
+}
 
-absl::StatusOr<int> ParseWorkers(std::string_view text) {
-  WEIR_ASSIGN_OR_RETURN(const uint64_t count, ParseCount(text, 1, kMaxWorkers));
-  return static_cast<int>(count);
+// `format` and `partials` share a member.
+absl::Status FormatOfPartials() {
+  return UsageError("partials have no --format; give that to `weir merge`, which writes the rows");
+}
+
+absl::Status SetFormat(JobConfig& job, std::string_view text) {
+  OutputFormat& format = job.options.output.format;
+  if (format == OutputFormat::kPartials) return FormatOfPartials();
+  WEIR_ASSIGN_OR_RETURN(format, (ParseChoice<OutputFormat, kOutputFormats>(text)));
+  return absl::OkStatus();
+}
+
+absl::Status SetPartials(JobConfig& job, std::string_view text) {
+  WEIR_ASSIGN_OR_RETURN(const bool on, (ParseChoice<bool, kBooleans>(text)));
+  if (job.Has("format")) return on ? FormatOfPartials() : absl::OkStatus();
+  job.options.output.format = on ? OutputFormat::kPartials : OutputFormat::kNdjson;
+  return absl::OkStatus();
 }
 
 // Less is most likely a unit that was left out.
@@ -183,7 +205,7 @@ constexpr Entry kEntries[] = {
     {{"Rows", "sort", Shape::kList, "F,-F", "Order each window's rows; - for descending"},
      Many<&GroupSpec::sort, ParseSortKeys>()},
     {{"Rows", "limit", Shape::kCount, "N", "The most rows of each window"},
-     One<&GroupSpec::limit, ParseLimit>()},
+     One<&GroupSpec::limit, ParseBetween<size_t, 0, SIZE_MAX>>()},
 
     {{"Input", "input-format", Shape::kChoice, kInputFormats,
       "How to read the input (default: by extension, else by content)"},
@@ -201,15 +223,25 @@ constexpr Entry kEntries[] = {
 
     {{"Output", "format", Shape::kChoice, kOutputFormats,
       "How to write rows (default: by extension; table on a terminal)"},
-     One<&OutputSpec::format, ParseChoice<OutputFormat, kOutputFormats>>()},
+     {SetFormat}},
     {{"Output", "wrap", Shape::kText, "NAME", "One document a window, with its rows under NAME"},
      One<&OutputSpec::wrap, SomeText>()},
     {{"Output", "raw-cells", Shape::kSwitch, "",
       "Put no ' before CSV cells that a spreadsheet would run"},
      One<&OutputSpec::raw_cells, ParseChoice<bool, kBooleans>>()},
 
+    {{"Partials", "partials", Shape::kSwitch, "",
+      "Write each window's states in place of rows, for `weir merge`"},
+     {SetPartials}},
+    {{"Partials", "source", Shape::kCount, "N",
+      "This input's place among all that will be merged (default: as given)"},
+     One<&PartialsSpec::source, ParseBetween<uint32_t, 0, PartialsSpec::kMostSource>>()},
+    {{"Partials", "splits", Shape::kCount, "N", "Split by key, into OUTPUT.0, OUTPUT.1 and so on",
+      1},
+     One<&PartialsSpec::splits, ParseBetween<uint32_t, 1, PartialsSpec::kMostSplits>>()},
+
     {{"Workers", "workers", Shape::kCount, "N", "Worker count (default: the usable CPUs)", 1},
-     One<&EngineOptions::workers, ParseWorkers>()},
+     One<&EngineOptions::workers, ParseBetween<int, 1, kMaxWorkers>>()},
     {{"Workers", "shard", Shape::kChoice, kShardModes,
       "How workers share the input (default: balanced)"},
      One<&EngineOptions::shard, ParseChoice<ShardMode, kShardModes>>()},

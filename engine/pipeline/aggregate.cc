@@ -67,7 +67,7 @@ class Aggregate final : public SerialStage {
     for (const Setting& setting : JobSettings()) {
       const bool applies =
           setting.name == "wrap" || (setting.section != "Input" && setting.section != "Output" &&
-                                     setting.section != "Workers");
+                                     setting.section != "Partials" && setting.section != "Workers");
       const YamlNode* const node = applies ? fields.Find(setting.name) : nullptr;
       if (node == nullptr) continue;
       const absl::Status status = ReadSetting(*node, setting, config_);

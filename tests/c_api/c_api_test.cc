@@ -57,6 +57,30 @@ class CApi : public testing::Test {
   std::string acknowledged;
 };
 
+TEST_F(CApi, PartialsMergeToRows) {
+  const std::string job = "by: k\nagg: average(v)\n";
+  Start((job + "partials: true").c_str());
+  ASSERT_EQ(Push("{\"k\":1,\"v\":2}\n{\"k\":1,\"v\":5}\n"), WEIR_OK);
+  ASSERT_EQ(weir_engine_close(engine, &error), WEIR_OK) << error;
+  const std::string partials = std::exchange(rows, "");
+
+  const auto merge = [&](const std::string& spec, std::string_view bytes) {
+    weir_merger* merger = nullptr;
+    weir_status status = weir_merger_start(spec.c_str(), &ports, &merger, nullptr);
+    for (int copy = 0; copy < 2 && status == WEIR_OK; ++copy) {
+      status = weir_merger_push(merger, nullptr, bytes.data(), bytes.size(), nullptr);
+      if (status == WEIR_OK) status = weir_merger_end_file(merger, nullptr, nullptr);
+    }
+    if (status == WEIR_OK) status = weir_merger_close(merger, nullptr);
+    weir_merger_free(merger);
+    return status;
+  };
+  EXPECT_EQ(merge("by: v", partials), WEIR_INVALID_ARGUMENT);
+  EXPECT_EQ(merge(job, partials.substr(0, partials.size() - 1)), WEIR_DATA_LOSS);
+  EXPECT_EQ(merge(job, partials), WEIR_OK);
+  EXPECT_EQ(rows, "{\"k\":1,\"average_v\":3.5}\n");
+}
+
 TEST_F(CApi, EveryPortReports) {
   Start(R"j({"by": ["k"], "agg": ["s=sum(v)", "x=last(nowhere)"], "where": "v > 0"})j");
   next_answer = WEIR_TRY_LATER;

@@ -35,6 +35,8 @@ typedef enum weir_status {
 typedef struct weir_engine weir_engine;
 /* One ordered stream into an engine. For one thread at a time. */
 typedef struct weir_producer weir_producer;
+/* Combines partials, as weir/partials.h describes. For one thread at a time. */
+typedef struct weir_merger weir_merger;
 
 /* Callbacks run on the engine's threads, one at a time, and may call only weir_engine_counters()
  * and weir_engine_cancel(). Their text lives only for the call, and does not end in a zero byte.
@@ -139,6 +141,20 @@ weir_status weir_producer_resume(weir_engine* engine, const char* name, const ch
 /* Takes a checkpoint of an engine from weir_engine_resume(). `host` may be null. With `suspend`,
  * the engine stops at the cut, and does not emit what is open. */
 weir_status weir_engine_save(weir_engine* engine, const weir_host* host, int suspend, char** error);
+
+/* An engine whose spec has `partials: true` gives partials to `rows`. Here `spec` is their job,
+ * without that key for rows, or with it for further partials. On failure, `*merger` is null. */
+weir_status weir_merger_start(const char* spec, const weir_ports* ports, weir_merger** merger,
+                              char** error);
+/* The next bytes of a file of partials, cut anywhere. `name` is for messages, and may be null. */
+weir_status weir_merger_push(weir_merger* merger, const char* name, const char* bytes, size_t size,
+                             char** error);
+/* Ends that file. Fails if it was cut short. */
+weir_status weir_merger_end_file(weir_merger* merger, const char* name, char** error);
+/* Emits the merged windows, and returns after the last callback. */
+weir_status weir_merger_close(weir_merger* merger, char** error);
+/* A merger that was not closed emits nothing. */
+void weir_merger_free(weir_merger* merger);
 
 void weir_message_free(char* message);
 
