@@ -156,8 +156,9 @@ Command AggregateCommand() {
                                 .help = "The table (default: standard input)",
                                 .take = Into(request->input)}},
                      .run = [request] { return AggregateRun(*request).Run(); }};
-  command.Add(Without(Only(JobFlags(request->config), {"--null", "Input", "Output", "Workers"}),
-                      {"--no-merge"}));
+  command.Add(
+      Without(Only(JobFlags(request->config), {"--null", "Input", "Output", "Workers", "Memory"}),
+              {"--no-merge"}));
   for (Flag& flag : command.flags) {
     if (flag.name == "--null") flag.section = "Input";
     if (flag.name == "--format") flag.help = "How to write rows (default: by extension, else csv)";

@@ -12,6 +12,7 @@
 #include "engine/pipeline/builder.h"
 #include "engine/pipeline/handover.h"
 #include "engine/pipeline/runtime.h"
+#include "scheduler/resources.h"
 #include "weir/config.h"
 #include "weir/engine.h"
 
@@ -58,6 +59,8 @@ class ReceiptRelay {
   std::vector<std::weak_ptr<std::vector<Receipt>>> under_way_;
 };
 
+size_t CountAggregates(const Graph& graph);
+
 class Aggregate final : public SerialStage {
  public:
   Aggregate(const Settings& settings, Stage* next) : next_(next) {
@@ -82,6 +85,9 @@ class Aggregate final : public SerialStage {
     config_.options.workers = runtime.options().workers;
     config_.options.clock = runtime.options().clock;
     config_.options.arena = runtime.options().arena;
+    if (!config_.Has("memory")) {
+      config_.options.memory_bytes = DefaultMemoryBytes() / CountAggregates(runtime.graph());
+    }
     Ports ports{.rows = [this](const Rows& rows) { return PassRows(rows.text); },
                 .rejects = [this](std::span<const Reject> rejects) { return PassRejects(rejects); },
                 .warning = [this](std::string_view text) { PassWarning(text); },

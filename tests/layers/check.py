@@ -18,14 +18,15 @@ LAYERS = {
     "engine/encode/": ["engine/decode/"],
     "engine/bloblang/": ["engine/decode/"],
     "engine/group/": ["engine/encode/", "engine/bloblang/"],
+    "engine/checkpoint/": ["engine/group/"],
     "engine/config/": ["engine/bloblang/"],
-    "engine/connectors/": ["engine/decode/"],
+    "engine/connectors/": ["engine/checkpoint/"],
     "engine/pipeline/": ["engine/config/", "engine/connectors/"],
     "engine/c_api/": ["engine/common/"],
 }
 
-# The command uses the public headers, and these for its messages and descriptors.
-FOR_ALL_TOOLS = ("tools/", "engine/common/", "aggregators/json_text.h")
+# The command uses the public headers, and these for its messages, descriptors and limits.
+FOR_ALL_TOOLS = ("tools/", "engine/common/", "aggregators/json_text.h", "scheduler/resources.h")
 # Only what reads or writes tables by itself, without an engine, may use more.
 TABLE_TOOLS = ("tools/fields/", "tools/script/", "tools/input_text.", "tools/row_writer.")
 FOR_TABLE_TOOLS = ("aggregators/", "engine/decode/", "engine/encode/", "engine/config/adverity.h")

@@ -304,6 +304,18 @@ output: {reject_errored: {stdout: {}}}
   }
 }
 
+TEST(Pipeline, AnAggregateKeepsToItsMemory) {
+  std::string input;
+  for (int key = 0; key < 60'000; ++key) input += "{\"k\":" + std::to_string(key) + "}\n";
+  const auto run = [&](const std::string& more) {
+    return RunPipeline(
+        "pipeline: {processors: [{aggregate: {by: k, memory: 1MiB" + more + "}}, {aggregate: {}}]}",
+        input);
+  };
+  EXPECT_EQ(run("").output, "{\"count\":60000}\n");
+  EXPECT_TRUE(absl::IsResourceExhausted(run(", max-spill: 1KiB").status));
+}
+
 TEST(Pipeline, LogsInOrder) {
   const PipelineResult result = RunPipeline(
       "pipeline: {processors: [{log: {level: DEBUG, message: hidden}}, {log: {message: '${! this.m "

@@ -6,9 +6,22 @@
 
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "scheduler/resources.h"
 #include "tools/input_text.h"
 
 namespace weir::cli {
+
+namespace {
+
+// Steps run at the same time, so they share the limits.
+EngineOptions ShareOfEach(EngineOptions options, size_t steps) {
+  const uint64_t memory = options.memory_bytes == 0 ? DefaultMemoryBytes() : options.memory_bytes;
+  options.memory_bytes = std::max<uint64_t>(memory / steps, 1);
+  if (options.max_spill_bytes) *options.max_spill_bytes /= steps;
+  return options;
+}
+
+}  // namespace
 
 // An earlier table's readers write to a later one's.
 ScriptRun::~ScriptRun() {
@@ -60,7 +73,8 @@ absl::Status ScriptRun::Start(const AdverityScript& script) {
     AdverityStep own = *step;
     if (table == 0) own.spec.nulls = config_.spec.nulls;
     WEIR_ASSIGN_OR_RETURN(tables_[table].emplace_back(),
-                          NewStepReader(std::move(own), config_.options, std::move(setup)));
+                          NewStepReader(std::move(own), ShareOfEach(config_.options, steps.size()),
+                                        std::move(setup)));
   }
   if (tables_.size() == 1) {
     TableSetup setup = SetupFor(0, /*reports_syntax=*/true);
