@@ -14,6 +14,8 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 if(WEIR_BUILD_TOOLS)
   install(TARGETS weir_command)
+  install(PROGRAMS ${PROJECT_SOURCE_DIR}/tools/spark/weir_spark.py
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
   install(TARGETS weir_connectors weir_pipeline EXPORT weir-pipeline-targets)
   install(EXPORT weir-pipeline-targets NAMESPACE weir:: DESTINATION ${package_dir})
   foreach(folder connectors pipeline)
