@@ -32,8 +32,11 @@ class CheckpointedRun final : public RestartableRun {
         restart_(std::move(restart)),
         directory_(std::move(directory)),
         ports_(std::move(ports)),
-        output_(*disk_, {restart_.output, restart_.stream ? Mode::kAppend : Mode::kReplace,
-                         Disk::Readers::kAsUsual, options.output.format}),
+        output_(*disk_,
+                {restart_.output, restart_.stream ? Mode::kAppend : Mode::kReplace,
+                 options.output.format == OutputFormat::kPartials ? Disk::Readers::kOwnerOnly
+                                                                  : Disk::Readers::kAsUsual,
+                 options.output.format}),
         errors_(*disk_, {restart_.errors, restart_.stream ? Mode::kAppend : Mode::kTruncate,
                          Disk::Readers::kOwnerOnly}),
         ledger_(*disk_, {directory_.path(), restart_.reading,
