@@ -21,7 +21,8 @@ LAYERS = {
     "engine/checkpoint/": ["engine/group/"],
     "engine/config/": ["engine/bloblang/"],
     "engine/connectors/": ["engine/checkpoint/"],
-    "engine/pipeline/": ["engine/config/", "engine/connectors/"],
+    "engine/kafka/": ["engine/connectors/"],
+    "engine/pipeline/": ["engine/config/", "engine/kafka/"],
     "engine/c_api/": ["engine/common/"],
 }
 
@@ -29,7 +30,13 @@ LAYERS = {
 FOR_ALL_TOOLS = ("tools/", "engine/common/", "aggregators/json_text.h", "scheduler/resources.h")
 # Only what reads or writes tables by itself, without an engine, may use more.
 TABLE_TOOLS = ("tools/fields/", "tools/script/", "tools/input_text.", "tools/row_writer.")
-FOR_TABLE_TOOLS = ("aggregators/", "engine/decode/", "engine/encode/", "engine/config/adverity.h")
+FOR_TABLE_TOOLS = (
+    "aggregators/",
+    "scheduler/",
+    "engine/decode/",
+    "engine/encode/",
+    "engine/config/adverity.h",
+)
 
 
 def may_include(file, header, usable):
