@@ -71,8 +71,7 @@ absl::Status ContinuedOutput::Open() {
   WEIR_ASSIGN_OR_RETURN(const File::Facts facts, file_->Stat());
   size_ = continues_ ? saved_.end.size : options_.mode == Mode::kAppend ? facts.size : 0;
   if (size_ < facts.size) WEIR_RETURN_IF_ERROR(file_->Truncate(size_));
-  if (!wrote_) WEIR_RETURN_IF_ERROR(AppendToOldText());
-  return disk_.SyncDirectory(DirectoryOf(path));
+  return wrote_ ? absl::OkStatus() : AppendToOldText();
 }
 
 absl::Status ContinuedOutput::AppendToOldText() {
@@ -102,7 +101,10 @@ absl::Status ContinuedOutput::Write(std::string_view text) {
 }
 
 absl::Status ContinuedOutput::Sync() {
-  return is_in_place() && needs_sync_.exchange(false) ? file_->Sync() : absl::OkStatus();
+  if (!is_in_place() || !needs_sync_.exchange(false)) return absl::OkStatus();
+  WEIR_RETURN_IF_ERROR(file_->Sync());
+  return std::exchange(name_is_synced_, true) ? absl::OkStatus()
+                                              : disk_.SyncDirectory(DirectoryOf(options_.path));
 }
 
 absl::Status ContinuedOutput::Commit() {

@@ -48,7 +48,7 @@ class ContinuedOutput {
   absl::Status Write(std::string_view text);
   /// At a cut.
   absl::Status Put(StateWriter& out);
-  /// Safe beside Write().
+  /// For one thread at a time, which may run beside Write().
   absl::Status Sync();
   /// Puts a replacement in place.
   absl::Status Commit();
@@ -76,6 +76,7 @@ class ContinuedOutput {
   uint64_t size_ = 0;
   bool wrote_ = false;
   std::atomic<bool> needs_sync_ = true;
+  bool name_is_synced_ = false;
   /// Of the text from before the job.
   std::string first_line_;
 };

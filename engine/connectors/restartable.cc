@@ -250,6 +250,7 @@ class CheckpointedRun final : public RestartableRun {
   }
 
   void SaveInTime() {
+    pause_seconds_ = 0;
     for (absl::Duration spent; !timer_stop_.Wait(std::max(
              restart_.every - spent, absl::Seconds(kRunningForEachPause * pause_seconds_)));) {
       Stopwatch stopwatch;

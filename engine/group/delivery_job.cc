@@ -268,7 +268,9 @@ uint64_t SubmitDelivery(Machine& machine, Delivery delivery) {
   if (delivery.origin->source != nullptr) {
     machine.window_clock.watermarks().Hold(*delivery.origin->source);
   }
-  const size_t bytes = delivery.block.text.size();
+  // Ranges hold no memory and may queue deeply, but a checkpoint waits behind all that do.
+  const size_t bytes = delivery.range && delivery.origin->has_id ? machine.options.block_bytes / 2
+                                                                 : delivery.block.text.size();
   return machine.dispatcher.Submit(std::make_unique<DeliveryJob>(machine, std::move(delivery)),
                                    bytes);
 }

@@ -31,6 +31,8 @@ struct Progress {
 struct Origin {
   std::string name;
   bool live = true;
+  /// Checkpoints hold its position.
+  bool has_id = false;
   /// Null unless watermarks close windows.
   Watermarks::Source* source = nullptr;
 

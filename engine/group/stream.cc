@@ -35,7 +35,7 @@ Producer::Stream::Stream(std::shared_ptr<Engine::Core> core, const ProducerOptio
                          const Progress& progress)
     : core_(std::move(core)),
       machine_(core_->machine()),
-      origin_(std::make_shared<Origin>(Origin{options.name, options.live})),
+      origin_(std::make_shared<Origin>(Origin{options.name, options.live, !options.id.empty()})),
       input_(options.input),
       splitter_(options.name, options.input, machine_.plan->events.fields, &machine_.buffers),
       now_(machine_.Now()) {

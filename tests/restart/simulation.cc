@@ -132,7 +132,10 @@ absl::Status Simulation::PostRequests(RestartableRun& run, StopFlag& stop, bool 
   EXPECT_TRUE(taken == acknowledged_ || taken == sent_)
       << taken << " events, after " << acknowledged_ << " of " << sent_ << " were acknowledged";
   const std::vector<Event>& events = sources_[0].events;
-  for (sent_ = acknowledged_ = taken; sent_ < events.size() && !stop.raised();) {
+  // From here on the client knows of them, so they may not be lost either.
+  sent_ = acknowledged_ = taken;
+  BetweenReads(run, stop, may_suspend);
+  while (sent_ < events.size() && !stop.raised()) {
     std::string lines;
     for (int count = random_.Below(events.size() / 4 + 1); count >= 0 && sent_ < events.size();
          --count) {
@@ -141,6 +144,7 @@ absl::Status Simulation::PostRequests(RestartableRun& run, StopFlag& stop, bool 
     absl::Status status = TryLater();
     while (IsTryLater(status)) status = run.journal()->TryPush(lines);
     WEIR_RETURN_IF_ERROR(status);
+    if (random_.OneIn(3)) BetweenReads(run, stop, may_suspend);
     WEIR_RETURN_IF_ERROR(run.journal()->Sync());
     acknowledged_ = sent_;
     BetweenReads(run, stop, may_suspend);

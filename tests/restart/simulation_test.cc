@@ -1,5 +1,5 @@
 // Runs the real engine, checkpoints and restarts on a simulated disk and clock. WEIR_TEST_SEEDS
-// multiplies the number of schedules, and WEIR_TEST_SEED replays one.
+// multiplies the number of schedules, and WEIR_TEST_SEED chooses one, or a range such as 200-299.
 
 #include "tests/restart/simulation.h"
 
@@ -14,8 +14,14 @@ using DiskFault = SimulatedDisk::Fault;
 
 template <class Visit>
 void ForEachSchedule(int usual, Visit visit) {
-  if (const char* seed = std::getenv("WEIR_TEST_SEED")) return visit(std::stoi(seed));
-  for (int seed = 1; seed <= Seeds(usual) && !testing::Test::HasFailure(); ++seed) visit(seed);
+  int seed = 1;
+  int last = Seeds(usual);
+  if (const char* chosen = std::getenv("WEIR_TEST_SEED")) {
+    const std::string range = chosen;
+    seed = std::stoi(range);
+    last = std::stoi(range.substr(range.find('-') + 1));
+  }
+  for (; seed <= last && !testing::Test::HasFailure(); ++seed) visit(seed);
 }
 
 TEST(Simulated, RandomFaults) {
