@@ -49,6 +49,7 @@ class Fields {
   Fields& operator=(const Fields&) = delete;
   ~Fields();
 
+  const YamlNode& node() const { return node_; }
   const YamlNode* Find(std::string_view key);
   /// A null node, at the map's place, if the field is absent.
   const YamlNode& operator[](std::string_view key);
