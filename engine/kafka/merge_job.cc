@@ -36,7 +36,7 @@ class MergeJob final : public TopicJob {
 
   absl::Status StartMerging(Confluence& confluence, std::string_view partial, int64_t splits) {
     WEIR_ASSIGN_OR_RETURN(GroupSpec spec, ReadPartialSpec(partial));
-    if (finish_) WEIR_RETURN_IF_ERROR(finish_(spec));
+    if (finish_) spec = finish_(std::move(spec));
     std::string_view flag = WholeWindowFlag(spec, options().output);
     if (options().output.format == OutputFormat::kJson) flag = "--format json";
     if (splits > 1 && !flag.empty())
@@ -92,7 +92,7 @@ absl::StatusOr<std::unique_ptr<KafkaJob>> KafkaJob::Merge(KafkaOptions kafka, Po
                                                           const EngineOptions& options,
                                                           Finish finish) {
   if (kafka.topics.size() > 1) return UsageError("weir merge reads one --topic");
-  if (options.output.format == OutputFormat::kPartials)
+  if (options.output.format == OutputFormat::kPartials || kafka.splits)
     return UsageError("a merge of a topic writes rows, and scales out by --splits of weir group");
   WEIR_RETURN_IF_ERROR(kafka::CheckJob(kafka, ports, options.output));
   return std::make_unique<kafka::MergeJob>(std::move(kafka), std::move(ports), options,

@@ -155,6 +155,7 @@ class Settings(KafkaTest):
             ([*on, "--kafka-option", "enable.auto.commit=true"], "itself"),
             ([*on, "--output-topic", "events"], "named twice"),
             ([*on, "--output-topic", "rows", "--format=csv"], "ndjson"),
+            ([*on, "--output-topic", "rows", "--partials"], "--consumer-group"),
             ([*on, "--input-format=csv"], "JSON event"),
             ([*on, "--agg", "nothing(v)"], "nothing"),
             ([*on, "client"], "files"),

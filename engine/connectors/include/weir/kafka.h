@@ -48,8 +48,8 @@ struct KafkaOptions {
 /// broker. Ports::acknowledge is not used.
 class KafkaJob {
  public:
-  /// Changes what a Merger applies in the spec that the partials carry, or refuses that spec.
-  using Finish = std::function<absl::Status(GroupSpec&)>;
+  /// Gives the spec for Merger::Start(), from the one that the partials carry.
+  using Finish = std::function<GroupSpec(GroupSpec)>;
 
   /// Groups the topics' messages, each of which is one JSON event. With `time` and windows, the
   /// spec needs `lateness`.
@@ -65,8 +65,8 @@ class KafkaJob {
   /// Runs once, until `stop` is raised, the end is reached with `until_end`, or something fails.
   virtual absl::Status Run(const StopFlag& stop) = 0;
 
-  /// Safe from any thread, and at most a second old. `resumed` counts the events that were read
-  /// again after a crash or a rebalance.
+  /// Safe from any thread, and about a second old at most while it reads. `resumed` counts the
+  /// events that were read again after a crash or a rebalance.
   virtual Counters counters() const = 0;
 };
 
