@@ -31,6 +31,9 @@ std::string OutputShape(const Machine& machine) {
   out.Count(static_cast<uint64_t>(format));
   if (format == OutputFormat::kCsv) {
     for (const std::string& name : machine.plan->rows.output_names) out.Text(name);
+  } else if (format == OutputFormat::kPartials) {
+    out.Count(machine.options.output.partials.source.value_or(UINT32_MAX));
+    out.Count(machine.options.output.partials.splits);
   }
   return std::string(out.view());
 }
@@ -194,6 +197,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Checkpoint::Restore(const GroupSpec& spe
       return RestoreGroups(machine, chunk);
     }));
     return machine.dispatcher.WaitFor(SubmitAlone(machine, [&] {
+      if (output == RestoredOutput::kNew) machine.outlet.emitter().set_partials_turn(0);
       machine.window_clock.Restore(header.time, machine.Now());
       return absl::OkStatus();
     }));
