@@ -82,6 +82,26 @@ class Reading(KafkaTest):
         self.until(lambda: sum(row["count"] for row in run.rows()) == 3)
         self.assertNotIn("partial", run.stop().text())
 
+    def test_empty_windows_are_filled(self):
+        events = [at(10, 200), at(330)]
+        run = self.start(
+            "group", *self.on(self.filled_topic(events)), "--until-end", *MINUTES, "--fill"
+        )
+        self.assertEqual(counts(run.wait().rows()), "0=1 1=0 2=0 3=1 4=0 5=1")
+
+    def test_partitions_share_the_memory_and_spill(self):
+        events = [[{"k": f"{n * step % 30_011:040}"} for n in range(20_000)] for step in (1, 7, 11)]
+        flags = ["--until-end", "--by=k", "--memory=2M", "--spill-dir=.", "--stats=stats"]
+        run = self.start("group", *self.on(self.filled_topic(events)), *flags).wait()
+        self.assertEqual(run.text(), self.one_run(events, "--by=k").text())
+        self.assertGreater(self.lines_of("stats")[0]["spilled_bytes"], 0)
+
+    def test_partials_go_to_a_file(self):
+        events = [at(10, 200), at(20)]
+        flags = [*self.on(self.filled_topic(events)), "--until-end", "--partials", "--output=p"]
+        self.start("group", *flags, *MINUTES).wait()
+        self.assertEqual(counts(self.start("merge", "p").wait().rows()), "0=2 3=1")
+
 
 class Committing(KafkaTest):
     def test_a_run_after_a_crash_completes_the_open_windows(self):
@@ -114,6 +134,22 @@ class Committing(KafkaTest):
         self.send(topic, [at(80, 5)])
         second = self.start("group", *job, "--lateness=5m", "--until-end").wait()
         self.assertEqual(counts(second.rows()), "0=1* 1=2")
+
+    def test_from_the_end_holds_only_for_the_first_run(self):
+        topic = self.filled_topic([at(1, 2)])
+        job = [*self.on(topic, self.group), "--from=end", "--until-end"]
+        self.assertEqual(self.start("group", *job).wait().rows(), [{"count": 0}])
+        self.send(topic, [at(3)])
+        self.assertEqual(self.start("group", *job).wait().rows(), [{"count": 1}])
+
+    @mock_only
+    def test_messages_that_were_deleted_unread_stop_the_run(self):
+        topic = self.filled_topic([at(1)])
+        job = [*self.on(topic, self.group), "--until-end"]
+        self.start("group", *job).wait()
+        # The mock keeps 5 MB.
+        self.send(topic, [[{"v": "x" * 500_000}] * 14])
+        self.assertIn("deleted before they were read", self.start("group", *job).wait(1).messages())
 
     def test_a_group_belongs_to_one_job(self):
         job = [*self.on(self.filled_topic([at(10)]), self.group), "--until-end"]

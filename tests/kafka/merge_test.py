@@ -120,6 +120,30 @@ class Merging(KafkaTest):
         merge = self.start_merge("--until-end", group=None).wait()
         self.assertEqual(merge.rows(), self.expected())
 
+    def test_an_instance_that_wakes_after_losing_its_partitions_counts_nothing(self):
+        self.set_up_topics(partitions=2, splits=1)
+        merge, sleeper = self.start_merge(group=None), self.start_group(*STREAM)
+        self.feed(events_between(0, 200, 2))
+        self.until_rows_reach(merge.rows, "00:19")
+        sleeper.process.send_signal(signal.SIGSTOP)
+        self.feed(events_between(200, 400, 2))
+        self.start_group(*STREAM)
+        self.until_rows_reach(merge.rows, "00:22")
+        sleeper.process.send_signal(signal.SIGCONT)
+        self.feed(events_between(400, 600, 2))
+        expected = self.expected()
+        self.send(self.events, [[{"t": 9000}]] * 2)
+        self.until(lambda: len(merge.rows()) >= len(expected))
+        self.assertEqual(merge.rows(), expected)
+
+    def test_empty_windows_are_filled(self):
+        self.set_up_topics(partitions=2, splits=2)
+        job = ["--time=t", "--every=1m", "--fill"]
+        self.feed([[{"t": 10}, {"t": 200}], [{"t": 330}]])
+        self.start_group("--until-end", job=job).wait()
+        merge = self.start_merge("--until-end", group=None).wait()
+        self.assertEqual(merge.rows(), self.expected(job))
+
     def test_idle_partitions_and_their_later_events(self):
         self.set_up_topics(partitions=3, splits=2)
         self.start_group("--lateness=0s", "--idle=500ms", "--late=emit", job=WINDOWS)

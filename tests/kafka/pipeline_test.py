@@ -54,6 +54,12 @@ class Pipelines(KafkaTest):
         run = self.run_config(source, [{"mapping": "root = this.v.catch(0)"}]).wait()
         self.assertEqual(run.rows(), [1, 2, 0, 5, 6])
 
+    def test_topics_by_pattern(self):
+        topic = self.filled_topic([list("12")])
+        self.filled_topic([list("3")])
+        source = self.shared(topic[-8:] + "$", regexp_topics=True, until_end=True)
+        self.assertEqual(self.run_config(source).wait().rows(), [1, 2])
+
     def test_a_batch_is_of_one_partition(self):
         topic = self.filled_topic([list("123"), list("456")])
         archive = [{"archive": {"format": "json_array"}}]
