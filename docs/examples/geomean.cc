@@ -28,6 +28,14 @@ struct GeometricMean {
     if (state.count == 0) return weir::Value::Null();
     return weir::Value::Number(std::exp(state.logs / state.count));
   }
+
+  void Save(const State& state, weir::StateWriter& out) const {
+    out.Double(state.logs);
+    out.Double(state.count);
+  }
+  void Load(State& into, weir::StateReader& in, weir::Arena& arena) const {
+    Merge(into, {in.Double(), in.Double()}, arena);
+  }
 };
 
 absl::Status Run(std::string_view text, const weir::Ports& ports) {
