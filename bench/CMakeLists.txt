@@ -15,4 +15,5 @@ target_link_libraries(weir_bench PRIVATE
   weir_measure benchmark::benchmark_main simdjson::simdjson TBB::tbb)
 
 add_executable(weir_host host.cc)
+target_include_directories(weir_host PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(weir_host PRIVATE weir::weir weir::c benchmark::benchmark)

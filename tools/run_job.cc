@@ -1,5 +1,7 @@
 #include "tools/run_job.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
@@ -66,7 +68,10 @@ class JobRun {
   }
 
   void ApplyDefaults() {
-    if (job_.inputs.empty() && !listens()) job_.inputs = {"-"};
+    if (job_.inputs.empty() && !listens()) {
+      job_.inputs = {"-"};
+      if (isatty(STDIN_FILENO) != 0) Say("no FILE is named, so type events here; Ctrl-D ends them");
+    }
     if (job_.paths.output.empty()) job_.paths.output = std::string(1, '-');
     if (is_endless() && spec_.every && !spec_.time.empty() && !spec_.lateness) {
       spec_.lateness = kLiveLateness;

@@ -137,7 +137,7 @@ absl::Status StartHandle(const char* spec, const weir_ports* ports, const char* 
                        : Engine::Start(config.spec, PortsFor(*ports), config.options);
   if (!started.ok()) return config.Locate(started.status());
   handle->engine = *std::move(started);
-  if (const absl::Status fit = Checkpoint::Supports(*handle->engine); directory && !fit.ok()) {
+  if (absl::Status fit = Checkpoint::Supports(*handle->engine); directory && !fit.ok()) {
     handle->engine->Cancel();
     return fit;
   }
