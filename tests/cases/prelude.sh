@@ -71,7 +71,7 @@ tally() {
 # verdict ARGUMENT...: `weir` under caps on one event. Prints its status, and the limit that it names.
 verdict() {
   capped 512 weir "$@" <<<'{"a":1}' >/dev/null 2>log
-  echo "$?$(grep -Eo -m1 ' ((larger|longer|deeper) than|over) [0-9,]*[0-9]( MiB)?' log)"
+  echo "$?$(grep -Eo -m1 ' ((larger|deeper) than|over) [0-9,]*[0-9]( MiB)?' log)"
 }
 
 # letters N
