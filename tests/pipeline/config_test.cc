@@ -25,7 +25,7 @@ TEST(PipelineConfig, NamesEachMistakeWithItsPlace) {
   const std::vector<std::pair<std::string, std::string>> mistakes{
       {"pipeline:\n  processors:\n    - grup_by: []",
        R"(c.yaml:3:7: weir has no processor "grup_by"; did you mean "group_by"?)"},
-      {"input: {kafka_franz: {}}", R"(no input "kafka_franz"; it has batched, broker)"},
+      {"input: {nats_stream: {}}", R"(no input "nats_stream"; it has batched, broker)"},
       {"output:\n  file: {path: a, codex: lines}",
        R"(c.yaml:2:19: weir has no field "codex" in file; did you mean "codec"?)"},
       {"pipeline:\n  processors:\n    - mapping: |\n        root.a = 1\n        root.b = "
