@@ -28,7 +28,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def events(folder: Path, groups: int) -> Path:
     """Each key comes once, and a tenth of them again. With longer keys, DuckDB fails."""
-    select = f"SELECT 'key-' || i * 7919 % {groups} k, i % 1000 v FROM range({groups * 11 // 10}) t(i)"
+    select = (
+        f"SELECT 'key-' || i * 7919 % {groups} k, i % 1000 v FROM range({groups * 11 // 10}) t(i)"
+    )
     path = folder / f"{groups}-keys.ndjson"
     return inputs.kept(path, lambda part: peers.time_duckdb(peers.duckdb_copy(select, part)))
 
