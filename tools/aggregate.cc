@@ -4,7 +4,7 @@
 #include <mutex>
 #include <utility>
 
-#include "absl/time/clock.h"
+#include "absl/strings/ascii.h"
 #include "aggregators/json_text.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
@@ -37,8 +37,9 @@ struct AggregateRequest {
 };
 
 OutputFormat FormatByExtension(const std::filesystem::path& path) {
-  if (path.extension() == ".json") return OutputFormat::kJson;
-  const bool lines = path.extension() == ".ndjson" || path.extension() == ".jsonl";
+  const std::string extension = absl::AsciiStrToLower(path.extension().string());
+  if (extension == ".json") return OutputFormat::kJson;
+  const bool lines = extension == ".ndjson" || extension == ".jsonl";
   return lines ? OutputFormat::kNdjson : OutputFormat::kCsv;
 }
 
@@ -68,11 +69,7 @@ class AggregateRun {
       status = run.Run();
     }
     errors_.ReportCounts();
-    WEIR_RETURN_IF_ERROR(status);
-    if (stats_.is_open()) {
-      WEIR_RETURN_IF_ERROR(stats_.Write(StatsJson(run.counters(), absl::Now() - start_)));
-      WEIR_RETURN_IF_ERROR(stats_.Commit());
-    }
+    WEIR_RETURN_IF_ERROR(stats_.Finish(status, run.counters()));
     if (run.RejectedAll()) return kExitRejects;
     for (auto& [path, file] : files_) WEIR_RETURN_IF_ERROR(file.Commit());
     return errors_.ExitStatus(/*events=*/0);
@@ -114,8 +111,7 @@ class AggregateRun {
     };
     return {SinkTo(request_.paths.output),
             [this](const std::string& name) { return SinkTo(SubtablePath(name)); },
-            {.rejects = reject,
-             .warning = [](std::string_view text) { Say(Concat("warning: ", text)); }}};
+            {.rejects = reject, .warning = Warn}};
   }
 
   absl::Status OpenOutputs() {
@@ -127,16 +123,14 @@ class AggregateRun {
     WEIR_RETURN_IF_ERROR(errors_.Open(request_.paths.errors, /*stream=*/false));
     for (auto& [path, file] : files_)
       WEIR_RETURN_IF_ERROR(file.Open(path, OutputFile::Mode::kReplace));
-    if (request_.paths.stats.empty()) return absl::OkStatus();
-    return stats_.Open(request_.paths.stats, OutputFile::Mode::kReplace);
+    return stats_.Open(request_.paths.stats);
   }
 
   AggregateRequest request_;
-  const absl::Time start_ = absl::Now();
   std::vector<NamedOutput> named_;
   /// The result and the subtables, by path.
   std::map<std::string, OutputFile> files_;
-  OutputFile stats_;
+  StatsFile stats_;
   std::mutex errors_mutex_;
   ErrorPort errors_;
 };

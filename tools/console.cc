@@ -39,6 +39,8 @@ void Say(std::string_view message) {
   PrintToStandardError(line + "\n");
 }
 
+void Warn(std::string_view message) { Say(Concat("warning: ", message)); }
+
 void PrintToStandardError(std::string_view text) {
   const std::scoped_lock lock(console_mutex);
   EraseProgress();

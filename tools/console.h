@@ -9,6 +9,9 @@ namespace weir::cli {
 /// Writes `weir: message` and a line end. Other control characters are shown as escapes.
 void Say(std::string_view message);
 
+/// Writes `weir: warning: message`.
+void Warn(std::string_view message);
+
 /// Writes `text` as it is.
 void PrintToStandardError(std::string_view text);
 

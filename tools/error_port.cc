@@ -56,6 +56,12 @@ void ErrorPort::ReportCounts() {
              "); ", !path_.empty() ? "see " + path_ : "--errors FILE keeps them all"));
 }
 
+void ErrorPort::ReportCountsIfDue() {
+  if (absl::Now() - last_report_ < absl::Minutes(1)) return;
+  ReportCounts();
+  last_report_ = absl::Now();
+}
+
 uint64_t ErrorPort::rejected() const {
   uint64_t total = 0;
   for (const std::atomic<uint64_t>& count : counts_) total += count;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "absl/time/clock.h"
 #include "tools/output_file.h"
 #include "weir/counters.h"
 #include "weir/ports.h"
@@ -30,6 +31,8 @@ class ErrorPort {
   /// Puts the count by reason on standard error, unless it is the same as last time. For one
   /// thread at a time, which may run beside Write().
   void ReportCounts();
+  /// The same, for a stream: at most once a minute.
+  void ReportCountsIfDue();
 
   uint64_t rejected() const;
   /// Whether there were events, and this port got them all.
@@ -43,6 +46,7 @@ class ErrorPort {
   std::array<std::atomic<uint64_t>, kReasonCount> counts_{};
   uint64_t shown_ = 0;
   uint64_t reported_ = 0;
+  absl::Time last_report_ = absl::Now();
 };
 
 }  // namespace weir::cli

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
@@ -33,9 +34,9 @@ absl::StatusOr<std::vector<std::string>> SplitPaths(const std::string& path, uin
 absl::Status RowFiles::Plan(const JobConfig& config, const OutputPaths& paths,
                             std::span<const InputFile> inputs) {
   const OutputSpec& output = config.options.output;
-  partials_ = output.format == OutputFormat::kPartials;
+  format_ = output.format;
   paths_ = {paths.output};
-  if (!partials_) {
+  if (format_ != OutputFormat::kPartials) {
     WEIR_RETURN_IF_ERROR(RefusePartialsSettings(config));
   } else if (IsTerminal(paths.output)) {
     return UsageError("partials are binary; give --output FILE, or send them to a file or a pipe");
@@ -53,22 +54,36 @@ absl::Status RowFiles::Plan(const JobConfig& config, const OutputPaths& paths,
 
 absl::Status RowFiles::Open(OutputFile::Mode mode) {
   using Readers = OutputFile::Readers;
-  if (partials_ && mode == OutputFile::Mode::kAppend) mode = OutputFile::Mode::kAppendBytes;
+  const bool partials = format_ == OutputFormat::kPartials;
+  if (partials && mode == OutputFile::Mode::kAppend) mode = OutputFile::Mode::kAppendBytes;
   while (files_.size() < paths_.size()) files_.emplace_back();
   for (size_t i = 0; i < paths_.size(); ++i) {
     WEIR_RETURN_IF_ERROR(
-        files_[i].Open(paths_[i], mode, partials_ ? Readers::kOwnerOnly : Readers::kAsUsual));
+        files_[i].Open(paths_[i], mode, partials ? Readers::kOwnerOnly : Readers::kAsUsual));
   }
-  return absl::OkStatus();
+  if (format_ != OutputFormat::kJson || files_.front().first_line().empty())
+    return absl::OkStatus();
+  return UsageError("a stream appends to ", paths_.front(),
+                    ", and a JSON array cannot follow what it holds; use --format ndjson");
 }
 
 absl::Status RowFiles::Write(std::string_view text) {
-  if (!is_split()) return first().Write(text);
+  if (text.empty()) return absl::OkStatus();
+  const std::string& header = files_.front().first_line();
+  if (!std::exchange(wrote_, true) && format_ == OutputFormat::kCsv && text.starts_with(header)) {
+    text.remove_prefix(header.size());
+  }
+  if (files_.size() == 1) return files_.front().Write(text);
   while (!text.empty()) {
     WEIR_ASSIGN_OR_RETURN(const PartialInfo partial, ReadPartialInfo(text));
     WEIR_RETURN_IF_ERROR(files_[partial.split].Write(text.substr(0, partial.bytes)));
     text.remove_prefix(partial.bytes);
   }
+  return absl::OkStatus();
+}
+
+absl::Status RowFiles::Sync() const {
+  for (const OutputFile& file : files_) WEIR_RETURN_IF_ERROR(file.Sync());
   return absl::OkStatus();
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "tools/job_flags.h"
 #include "tools/output_file.h"
 #include "weir/config.h"
@@ -22,19 +22,20 @@ class RowFiles {
   absl::Status Plan(const JobConfig& config, const OutputPaths& paths,
                     std::span<const InputFile> inputs);
 
-  // As those of OutputFile.
+  // As those of OutputFile. When appending, a CSV header that the file starts with is not written
+  // again, and a JSON array is refused.
   absl::Status Open(OutputFile::Mode mode);
   absl::Status Write(std::string_view text);
+  absl::Status Sync() const;
   absl::Status Commit();
   void Discard() const;
-
-  /// The only one, unless is_split().
-  OutputFile& first() { return files_.front(); }
-  bool is_split() const { return paths_.size() > 1; }
+  bool is_regular() const { return files_.front().is_regular(); }
+  absl::Status CheckReader() const { return files_.front().CheckReader(); }
 
  private:
   std::vector<std::string> paths_;
-  bool partials_ = false;
+  OutputFormat format_ = OutputFormat::kNdjson;
+  bool wrote_ = false;
   std::deque<OutputFile> files_{1};
 };
 

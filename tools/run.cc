@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/time/clock.h"
 #include "engine/common/limits.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
@@ -43,7 +42,7 @@ absl::StatusOr<Pipeline> LoadPipeline(const std::string& path) {
   Watcher::HoldSignals();
   WEIR_ASSIGN_OR_RETURN(Pipeline pipeline, Pipeline::Parse(text, {path}));
   Watcher::ReleaseSignals();
-  for (const std::string& warning : pipeline.warnings()) Say("warning: " + warning);
+  for (const std::string& warning : pipeline.warnings()) Warn(warning);
   return pipeline;
 }
 
@@ -64,11 +63,7 @@ class PipelineRun {
     absl::Status status = Feed();
     errors_.ReportCounts();
     const Counters counters = pipeline_.counters();
-    if (stats_.is_open() && !absl::IsInvalidArgument(status)) {
-      const absl::Status written = stats_.Write(StatsJson(counters, absl::Now() - start_));
-      status.Update(written.ok() ? stats_.Commit() : written);
-    }
-    if (!status.ok()) return status;
+    WEIR_RETURN_IF_ERROR(stats_.Finish(status, counters));
     // One message may leave by several ways, so rejects can equal it in number while some arrived.
     return errors_.ExitStatus(counters.rows > 0 ? 0 : counters.events);
   }
@@ -87,8 +82,7 @@ class PipelineRun {
         WEIR_RETURN_IF_ERROR(output_.Open(path, OutputFile::Mode::kAppend));
     }
     WEIR_RETURN_IF_ERROR(errors_.Open(job_.paths.errors, is_live_));
-    return job_.paths.stats.empty() ? absl::OkStatus()
-                                    : stats_.Open(job_.paths.stats, OutputFile::Mode::kReplace);
+    return stats_.Open(job_.paths.stats);
   }
 
   absl::Status Feed() {
@@ -96,27 +90,21 @@ class PipelineRun {
         .write = [this](std::string_view text) { return output_.Write(text); },
         .rejects = [this](std::span<const Reject> rejects) { return errors_.Write(rejects); },
         .log = Say};
-    Watcher::Callbacks callbacks = {.before_exit = [this] { stats_.Discard(); },
-                                    .tick = [this] { Tick(); }};
-    if (is_live_) callbacks.interrupt = [this] { stop_.Raise(); };
+    Watcher::Callbacks callbacks = {.before_exit = [this] { stats_.Discard(); }};
+    if (is_live_) {
+      callbacks.interrupt = [this] { stop_.Raise(); };
+      callbacks.tick = [this] { errors_.ReportCountsIfDue(); };
+    }
     Watcher::HoldSignals();
     const Watcher watcher(std::move(callbacks));
     return pipeline_.Run(ports, stop_, job_.options);
   }
 
-  void Tick() {
-    if (!is_live_ || absl::Now() < next_reject_report_) return;
-    errors_.ReportCounts();
-    next_reject_report_ = absl::Now() + absl::Minutes(1);
-  }
-
   const PipelineJob& job_;
   Pipeline pipeline_;
   const bool is_live_ = pipeline_.is_live();
-  const absl::Time start_ = absl::Now();
-  absl::Time next_reject_report_ = start_ + absl::Minutes(1);
   OutputFile output_;
-  OutputFile stats_;
+  StatsFile stats_;
   ErrorPort errors_;
   StopFlag stop_;
 };

@@ -27,7 +27,6 @@ namespace {
 
 constexpr absl::Duration kProgressAfter = absl::Seconds(1);
 constexpr absl::Duration kHeldBackNoticeAfter = absl::Seconds(10);
-constexpr absl::Duration kRejectReportEvery = absl::Minutes(1);
 
 template <class T>
 absl::StatusOr<T> Named(std::string_view flag, absl::StatusOr<T> result) {
@@ -90,7 +89,7 @@ class JobRun {
     Ports ports = {
         .rows = [this](const Rows& rows) { return WriteRows(rows.text); },
         .rejects = [this](std::span<const Reject> rejects) { return errors_.Write(rejects); },
-        .warning = [](std::string_view text) { Say(Concat("warning: ", text)); }};
+        .warning = Warn};
     job_.config.options.stream = is_stream();
     job_.listen.records = job_.config.input.records;
     const ReadOptions reading = {job_.config.input, is_stream(), job_.follow};
@@ -144,12 +143,7 @@ class JobRun {
     if (restart_.output.empty()) {
       WEIR_RETURN_IF_ERROR(rows_.Open(is_stream() ? Mode::kAppend : Mode::kReplace));
     }
-    if (!output_.first_line().empty() && format() == OutputFormat::kJson) {
-      return UsageError("a stream appends to ", job_.paths.output,
-                        ", and a JSON array cannot follow what it holds; use --format ndjson");
-    }
-    if (job_.paths.stats.empty()) return absl::OkStatus();
-    return stats_.Open(job_.paths.stats, Mode::kReplace);
+    return stats_.Open(job_.paths.stats);
   }
 
   absl::Status StartServers() {
@@ -171,18 +165,10 @@ class JobRun {
     return absl::OkStatus();
   }
 
-  OutputFormat format() const { return job_.config.options.output.format; }
-
   absl::Status WriteRows(std::string_view text) {
     if (text.empty()) return absl::OkStatus();
     if (!feeding_) return TryLater();  // The clock can close a window before the outputs are open.
-    if (!std::exchange(wrote_, true)) {
-      if (!output_.is_regular()) EndProgress();
-      const std::string& header = output_.first_line();
-      if (format() == OutputFormat::kCsv && text.starts_with(header)) {
-        text.remove_prefix(header.size());
-      }
-    }
+    if (!rows_.is_regular()) EndProgress();
     return rows_.Write(text);
   }
 
@@ -222,17 +208,14 @@ class JobRun {
 
   void Tick() {
     const absl::Time now = absl::Now();
-    if (is_stream() && now >= next_reject_report_) {
-      errors_.ReportCounts();
-      next_reject_report_ = now + kRejectReportEvery;
-    }
+    if (is_stream()) errors_.ReportCountsIfDue();
     if (now - start_ >= kProgressAfter && !(is_stream() && is_live())) {
       ShowProgress(ProgressLine(engine_->counters(), TotalBytes(), now - start_));
     }
     if (!reading_ || !is_live()) return;
     if (now - start_ >= kHeldBackNoticeAfter) NoteHeldBackRows();
     // A quiet input would keep a run alive that can no longer write.
-    output_failure_.Update(output_.CheckReader());
+    output_failure_.Update(rows_.CheckReader());
     if (!output_failure_.ok() || !engine_->status().ok()) stop_.Raise();
   }
 
@@ -255,11 +238,7 @@ class JobRun {
     const Counters counters = engine_->counters();
     errors_.ReportCounts();
     if (status.ok() && !errors_.RejectedAll(counters.events)) status = rows_.Commit();
-    if (stats_.is_open() && !absl::IsInvalidArgument(status)) {
-      absl::Status written = stats_.Write(StatsJson(counters, absl::Now() - start_));
-      status.Update(written.ok() ? stats_.Commit() : written);
-    }
-    if (!status.ok()) return status;
+    WEIR_RETURN_IF_ERROR(stats_.Finish(status, counters));
     return ending_signal_ != 0 ? 128 + ending_signal_ : errors_.ExitStatus(counters.events);
   }
 
@@ -272,17 +251,13 @@ class JobRun {
   /// That suspended a run on regular files.
   int ending_signal_ = 0;
   RowFiles rows_;
-  OutputFile& output_ = rows_.first();
-  OutputFile stats_;
+  StatsFile stats_;
   ErrorPort errors_;
   StopFlag stop_;
   std::atomic<bool> feeding_ = false;
   std::atomic<bool> reading_ = true;
-  /// Belongs to the engine's callbacks.
-  bool wrote_ = false;
 
   // These belong to the watcher while it runs.
-  absl::Time next_reject_report_ = start_ + kRejectReportEvery;
   bool noted_held_back_ = false;
   absl::Status output_failure_;
 

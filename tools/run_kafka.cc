@@ -5,12 +5,12 @@
 #include <memory>
 #include <utility>
 
-#include "absl/time/clock.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "tools/console.h"
 #include "tools/error_port.h"
 #include "tools/output_file.h"
+#include "tools/row_files.h"
 #include "tools/stats.h"
 #include "tools/watcher.h"
 
@@ -46,12 +46,13 @@ class KafkaRun {
   absl::StatusOr<int> Run(const Start& start) {
     WEIR_RETURN_IF_ERROR(RefuseOtherFlags(job_));
     ApplyDefaults();
+    if (writes_file()) WEIR_RETURN_IF_ERROR(rows_.Plan(job_.config, job_.paths, {}));
     Watcher::HoldSignals();
     auto started = start(
         job_,
-        {.rows = [this](const Rows& rows) { return WriteRows(rows.text); },
+        {.rows = [this](const Rows& rows) { return rows_.Write(rows.text); },
          .rejects = [this](std::span<const Reject> rejects) { return errors_.Write(rejects); },
-         .warning = [](std::string_view text) { Say(Concat("warning: ", text)); }});
+         .warning = Warn});
     if (!started.ok()) return job_.config.Locate(started.status());
     const std::unique_ptr<KafkaJob> kafka = *std::move(started);
     WEIR_RETURN_IF_ERROR(OpenOutputs());
@@ -79,7 +80,7 @@ class KafkaRun {
     job_.kafka.make_durable = [this] {
       if (job_.kafka.consumer_group.empty()) return absl::OkStatus();
       WEIR_RETURN_IF_ERROR(errors_.Sync());
-      return output_.Sync();
+      return rows_.Sync();
     };
   }
 
@@ -89,39 +90,21 @@ class KafkaRun {
     WEIR_RETURN_IF_ERROR(errors_.Open(job_.paths.errors, appends()));
     if (job_.paths.errors.empty() && !job_.kafka.errors_topic.empty())
       errors_.OnlyCount(Concat("the topic ", job_.kafka.errors_topic));
-    if (writes_file())
-      WEIR_RETURN_IF_ERROR(
-          output_.Open(job_.paths.output, appends() ? Mode::kAppend : Mode::kReplace));
-    if (!output_.first_line().empty() && job_.config.options.output.format == OutputFormat::kJson)
-      return UsageError("a JSON array cannot follow what ", job_.paths.output, " holds");
-    if (!job_.paths.stats.empty())
-      WEIR_RETURN_IF_ERROR(stats_.Open(job_.paths.stats, Mode::kReplace));
+    if (writes_file()) WEIR_RETURN_IF_ERROR(rows_.Open(appends() ? Mode::kAppend : Mode::kReplace));
+    WEIR_RETURN_IF_ERROR(stats_.Open(job_.paths.stats));
     Watcher::HoldSignals();
     return absl::OkStatus();
   }
 
-  absl::Status WriteRows(std::string_view text) {
-    if (text.empty()) return absl::OkStatus();
-    const bool may_have_header =
-        !std::exchange(wrote_, true) && job_.config.options.output.format == OutputFormat::kCsv;
-    if (may_have_header && text.starts_with(output_.first_line()))
-      text.remove_prefix(output_.first_line().size());
-    return output_.Write(text);
-  }
-
   absl::Status Watch(KafkaJob& kafka) {
-    absl::Time next_report = start_ + absl::Minutes(1);
     const auto tick = [&] {
-      if (absl::Now() >= next_report) {
-        errors_.ReportCounts();
-        next_report += absl::Minutes(1);
-      }
+      errors_.ReportCountsIfDue();
       // A quiet topic would keep a run alive that can no longer write.
-      if (writes_file()) output_failure_.Update(output_.CheckReader());
+      if (writes_file()) output_failure_.Update(rows_.CheckReader());
       if (!output_failure_.ok()) stop_.Raise();
     };
     const auto discard = [this] {
-      output_.Discard();
+      rows_.Discard();
       stats_.Discard();
     };
     const Watcher watcher({[this] { stop_.Raise(); }, discard, tick});
@@ -132,22 +115,16 @@ class KafkaRun {
     status.Update(output_failure_);
     errors_.ReportCounts();
     if (status.ok() && writes_file() && !errors_.RejectedAll(counters.events))
-      status = output_.Commit();
-    if (stats_.is_open() && !absl::IsInvalidArgument(status)) {
-      const absl::Status written = stats_.Write(StatsJson(counters, absl::Now() - start_));
-      status.Update(written.ok() ? stats_.Commit() : written);
-    }
-    if (!status.ok()) return status;
+      status = rows_.Commit();
+    WEIR_RETURN_IF_ERROR(stats_.Finish(status, counters));
     return errors_.ExitStatus(counters.events);
   }
 
   Job job_;
-  const absl::Time start_ = absl::Now();
-  OutputFile output_;
-  OutputFile stats_;
+  RowFiles rows_;
+  StatsFile stats_;
   ErrorPort errors_;
   StopFlag stop_;
-  bool wrote_ = false;
   /// Belongs to the watcher while it runs.
   absl::Status output_failure_;
 };

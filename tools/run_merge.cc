@@ -5,7 +5,6 @@
 #include <memory>
 #include <utility>
 
-#include "absl/time/clock.h"
 #include "engine/common/descriptor.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
@@ -34,15 +33,9 @@ class MergeRun {
     WEIR_ASSIGN_OR_RETURN(const std::vector<InputFile> inputs, FindInputs(job_.inputs));
     WEIR_RETURN_IF_ERROR(rows_.Plan(job_.config, job_.paths, inputs));
     WEIR_RETURN_IF_ERROR(rows_.Open(OutputFile::Mode::kReplace));
-    if (!job_.paths.stats.empty()) {
-      WEIR_RETURN_IF_ERROR(stats_.Open(job_.paths.stats, OutputFile::Mode::kReplace));
-    }
+    WEIR_RETURN_IF_ERROR(stats_.Open(job_.paths.stats));
     WEIR_RETURN_IF_ERROR(Merge(inputs));
-    WEIR_RETURN_IF_ERROR(rows_.Commit());
-    if (stats_.is_open()) {
-      WEIR_RETURN_IF_ERROR(stats_.Write(StatsJson(merger_->counters(), absl::Now() - start_)));
-      WEIR_RETURN_IF_ERROR(stats_.Commit());
-    }
+    WEIR_RETURN_IF_ERROR(stats_.Finish(rows_.Commit(), merger_->counters()));
     return kExitOk;
   }
 
@@ -84,7 +77,7 @@ class MergeRun {
     if (absl::IsOutOfRange(spec.status())) return absl::OkStatus();
     if (!spec.ok()) return Unreadable(name, spec.status());
     Ports ports = {.rows = [this](const Rows& rows) { return rows_.Write(rows.text); },
-                   .warning = [](std::string_view text) { Say(Concat("warning: ", text)); }};
+                   .warning = Warn};
     WEIR_ASSIGN_OR_RETURN(merger_, Merger::Start(MergedSpec(*std::move(spec), job_.config),
                                                  std::move(ports), job_.config.options));
     return merger_->Push(name, std::exchange(head_, {}));
@@ -95,11 +88,10 @@ class MergeRun {
   }
 
   MergeJob job_;
-  const absl::Time start_ = absl::Now();
   std::string buffer_ = std::string(kMergeReadBytes, '\0');
   std::string head_;
   RowFiles rows_;
-  OutputFile stats_;
+  StatsFile stats_;
   std::unique_ptr<Merger> merger_;
 };
 

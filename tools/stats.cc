@@ -17,8 +17,6 @@ std::string StagesJson(const StageSeconds& seconds) {
       seconds.encode, seconds.write, seconds.serial);
 }
 
-}  // namespace
-
 std::string StatsJson(const Counters& counters, absl::Duration elapsed) {
   std::vector<std::string> reasons;
   for (size_t reason = 0; reason < kReasonCount; ++reason) {
@@ -38,6 +36,19 @@ std::string StatsJson(const Counters& counters, absl::Duration elapsed) {
       counters.events, counters.grouped, counters.filtered, counters.rejected, counters.resumed,
       counters.rows, counters.bytes, absl::ToDoubleSeconds(elapsed), absl::StrJoin(workers, ","),
       absl::StrJoin(reasons, ","), counters.spilled_bytes, StagesJson(counters.seconds));
+}
+
+}  // namespace
+
+absl::Status StatsFile::Open(const std::string& path) {
+  return path.empty() ? absl::OkStatus() : file_.Open(path, OutputFile::Mode::kReplace);
+}
+
+absl::Status StatsFile::Finish(absl::Status outcome, const Counters& counters) {
+  if (!file_.is_open() || absl::IsInvalidArgument(outcome)) return outcome;
+  const absl::Status written = file_.Write(StatsJson(counters, absl::Now() - start_));
+  outcome.Update(written.ok() ? file_.Commit() : written);
+  return outcome;
 }
 
 }  // namespace weir::cli

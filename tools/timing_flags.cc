@@ -40,7 +40,7 @@ Flags TimingFlags(TimingRequest& request) {
 }
 
 absl::StatusOr<int> PrintTimingReport(const measure::TimedJob& job, std::string_view report) {
-  for (const std::string& warning : job.warnings()) Say(Concat("warning: ", warning));
+  for (const std::string& warning : job.warnings()) Warn(warning);
   OutputFile out;
   WEIR_RETURN_IF_ERROR(out.Open("-", OutputFile::Mode::kAppend));
   WEIR_RETURN_IF_ERROR(out.Write(report));

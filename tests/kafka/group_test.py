@@ -45,6 +45,12 @@ class Reading(KafkaTest):
         run = self.start("group", *self.on(self.cluster.new_topic(2)), "--until-end").wait()
         self.assertEqual(run.rows(), [{"count": 0}])
 
+    def test_a_file_of_partials_is_private(self):
+        flags = [*self.on(self.filled_topic([at(1, 2), at(3)])), "--until-end", "--partials"]
+        self.start("group", *flags, *MINUTES, "--output", "p").wait()
+        self.assertEqual((self.folder / "p").stat().st_mode & 0o777, 0o600)
+        self.assertEqual(counts(self.start("merge", "p").wait().rows()), "0=3")
+
     def test_topics_come_in_the_order_given(self):
         topics = [self.filled_topic([[{"v": n}], [{"v": n + 1}]]) for n in (0, 2)]
         flags = [*self.on(topics[1]), "--topic", topics[0], "--until-end", "--agg", "v=collect(v)"]
