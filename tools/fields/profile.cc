@@ -33,6 +33,10 @@ Type NumberType(const Value& number) {
   return number.kind() == Kind::kDouble ? Type::kNumber : Type::kInteger;
 }
 
+bool SaysLittle(std::string_view example) {
+  return example.empty() || example == R"("")" || example == "[]";
+}
+
 }  // namespace
 
 std::string PathSegment(std::string_view name, bool quote_dots) {
@@ -57,17 +61,19 @@ std::string Field::TypeNames() const {
   return names.empty() ? "null" : absl::StrJoin(names, ", ");
 }
 
-Profile::Profile() : times_(*TimeReader::Make("", absl::UTCTimeZone())) {}
+Profile::Profile(size_t most_fields)
+    : most_fields_(most_fields), times_(*TimeReader::Make("", absl::UTCTimeZone())) {}
 
 Profile::Node* Profile::Child(Node& parent, std::string_view name) {
   if (const auto known = parent.by_name.find(Absl(name)); known != parent.by_name.end()) {
     return known->second;
   }
-  if (nodes_.size() > kMostFields) {
+  if (nodes_.size() > most_fields_) {
     overflowed_ = true;
     return nullptr;
   }
   Node& child = nodes_.emplace_back();
+  child.parent = &parent;
   child.field.name = name;
   child.field.depth = parent.field.depth + 1;
   child.named_like_time = NamedLikeTime(name);
@@ -98,10 +104,7 @@ void Profile::AddValue(Node& node, const Value& value, Type type) {
   ++field.counts[static_cast<size_t>(type)];
   ++field.filled;
   ApproxDistinct().Add(node.values, {value, value, 1, sketches_});
-  if (const std::string_view shown = field.example;
-      shown.empty() || shown == R"("")" || shown == "[]") {
-    field.example = Quoted(value, kExampleBytes);
-  }
+  if (SaysLittle(field.example)) field.example = Quoted(value, kExampleBytes);
 }
 
 void Profile::AddMembers(Node& node, const JsonDocument& document, uint32_t object) {
@@ -171,6 +174,33 @@ void Profile::AddCsv(const Format& format, const Events& events) {
       AddValue(*node, cell, text ? Type::kText : NumberType(number));
     }
     scratch_.Clear();
+  }
+}
+
+void Profile::MergeNode(Node& into, const Node& from) {
+  Field& field = into.field;
+  for (size_t type = 0; type < field.counts.size(); ++type) {
+    field.counts[type] += from.field.counts[type];
+  }
+  field.filled += from.field.filled;
+  field.earliest = std::min(field.earliest, from.field.earliest);
+  field.latest = std::max(field.latest, from.field.latest);
+  if (SaysLittle(field.example) && !from.field.example.empty()) field.example = from.field.example;
+  ApproxDistinct().Merge(into.values, from.values, sketches_);
+}
+
+void Profile::Merge(const Profile& later) {
+  events_ += later.events_;
+  overflowed_ = overflowed_ || later.overflowed_;
+  // By first appearance, so that the same fields are listed if there are too many.
+  absl::flat_hash_map<const Node*, Node*> ours{{&later.nodes_.front(), &nodes_.front()}};
+  for (const Node& node : later.nodes_) {
+    const auto parent = ours.find(node.parent);
+    if (parent == ours.end()) continue;
+    if (Node* const same = Child(*parent->second, node.field.name)) {
+      MergeNode(*same, node);
+      ours.emplace(&node, same);
+    }
   }
 }
 

@@ -50,15 +50,17 @@ struct Field {
 /// Gathers what the fields of an input hold. Of an array it looks into the first element.
 class Profile {
  public:
-  Profile();
+  explicit Profile(size_t most_fields = kMostFields);
 
   /// The event is the object at `token`.
   void AddJson(const JsonDocument& document, uint32_t token);
   /// The events have every column of the format's header.
   void AddCsv(const Format& format, const Events& events);
+  /// Adds the profile of the events that follow.
+  void Merge(const Profile& later);
 
   uint64_t events() const { return events_; }
-  /// Whether there were more than kMostFields.
+  /// Whether there were more than the most fields.
   bool overflowed() const { return overflowed_; }
   /// By first appearance, each after its parent. An object with members is listed only by those.
   std::vector<Field> Fields() const;
@@ -66,6 +68,7 @@ class Profile {
  private:
   struct Node {
     Field field;
+    const Node* parent = nullptr;
     bool named_like_time = false;
     ApproxDistinct::State values{};
     uint32_t token = 0;
@@ -80,9 +83,11 @@ class Profile {
   void AddMembers(Node& node, const JsonDocument& document, uint32_t object);
   void AddToken(Node& node, const JsonDocument& document, uint32_t token);
   void AddValue(Node& node, const Value& value, Type type);
+  void MergeNode(Node& into, const Node& from);
   bool NoteTime(Field& field, const Value& value, bool epoch);
   void List(const Node& parent, const std::string& prefix, std::vector<Field>& fields) const;
 
+  const size_t most_fields_;
   /// The first is the event itself.
   std::deque<Node> nodes_{1};
   TimeReader times_;

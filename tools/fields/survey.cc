@@ -1,16 +1,17 @@
 #include "tools/fields/survey.h"
 
 #include <algorithm>
-#include <array>
+#include <deque>
 #include <future>
 #include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "engine/common/status_macros.h"
 #include "engine/decode/event_reader.h"
-#include "scheduler/thread_pool.h"
 #include "tools/input_text.h"
+#include "weir/task_arena.h"
 
 namespace weir::fields {
 namespace {
@@ -61,58 +62,82 @@ std::optional<Survey> SurveyRecords(ByteBuffer& document) {
   return Summarise(profile, /*complete=*/true, records->path);
 }
 
-// Lists the tokens of events in parallel, and adds them to a profile in order.
+// Profiles runs of JSON events in parallel, and merges the results in order.
 class JsonProfiler {
  public:
-  JsonProfiler(ThreadPool& pool, Profile& profile) : pool_(pool), profile_(profile) {}
+  explicit JsonProfiler(Profile& profile) : profile_(profile) {}
 
-  void Add(std::string_view text, std::span<const Extent> events) {
-    const auto read = [&](size_t index) {
-      Slice& slice = slices_[index % slices_.size()];
-      const std::span<const Extent> rest = events.subspan(index * kSliceEvents);
-      slice.size = 0;
-      for (const Extent extent : rest.first(std::min(rest.size(), kSliceEvents))) {
-        if (slice.reader.Read(EventText(text, extent)) != JsonFault::kNone) continue;
-        slice.documents[slice.size++] = static_cast<const JsonDocument&>(slice.reader);
-      }
-    };
-    const auto add = [&](size_t index) {
-      const Slice& slice = slices_[index % slices_.size()];
-      for (size_t at = 0; at < slice.size; ++at) profile_.AddJson(slice.documents[at], 0);
-    };
-    pool_.OrderedFor((events.size() + kSliceEvents - 1) / kSliceEvents, slices_.size(), read, add);
+  void Add(std::string_view event) {
+    if (events_++ == 0) first_event_.Append(event);
+    if (run_.text.empty()) run_.text.Reserve(kRunBytes + kRunBytes / 8);
+    run_.text.Append(event);
+    run_.ends.push_back(run_.text.size());
+    if (run_.text.size() >= kRunBytes) Start(std::launch::async);
   }
 
- private:
-  static constexpr size_t kSliceEvents = 32;
+  void Finish() {
+    Start(std::launch::deferred);
+    while (!started_.empty()) MergeOldest();
+  }
 
-  struct Slice {
-    JsonReader reader;
-    std::array<JsonDocument, kSliceEvents> documents;
-    size_t size = 0;
+  ByteBuffer* only_event() { return events_ == 1 ? &first_event_ : nullptr; }
+
+ private:
+  static constexpr size_t kRunBytes = size_t{4} << 20;
+
+  struct Run {
+    ByteBuffer text;
+    std::vector<size_t> ends;
   };
 
-  ThreadPool& pool_;
+  static std::unique_ptr<Profile> ProfileOf(Run run) {
+    // It may have seen many new fields before one that the whole profile lists.
+    auto profile = std::make_unique<Profile>(16 * kMostFields);
+    JsonReader json;
+    run.text.Seal();
+    size_t begin = 0;
+    for (const size_t end : run.ends) {
+      const std::string_view event = run.text.view().substr(begin, end - begin);
+      if (json.Read(event) == JsonFault::kNone) profile->AddJson(json, 0);
+      begin = end;
+    }
+    return profile;
+  }
+
+  void Start(std::launch policy) {
+    started_.push_back(std::async(policy, ProfileOf, std::exchange(run_, {})));
+    if (started_.size() > most_started_) MergeOldest();
+  }
+
+  void MergeOldest() {
+    profile_.Merge(*started_.front().get());
+    started_.pop_front();
+  }
+
   Profile& profile_;
-  std::array<Slice, 4> slices_;
+  // More would only wait for the thread that reads.
+  const size_t most_started_ = static_cast<size_t>(std::min(AvailableCpus(), 6));
+  std::deque<std::future<std::unique_ptr<Profile>>> started_;
+  Run run_;
+  uint64_t events_ = 0;
+  ByteBuffer first_event_;
 };
 
-absl::StatusOr<Survey> SurveyOn(
-    ThreadPool& pool, const InputFile& file, const InputSpec& input, uint64_t sample_bytes,
+}  // namespace
+
+absl::StatusOr<Survey> SurveyInput(
+    const InputFile& file, const InputSpec& input, uint64_t sample_bytes,
     const std::function<absl::Status(std::span<const Reject>)>& reject) {
   Profile profile;
-  JsonProfiler json(pool, profile);
-  ByteBuffer first_event;
+  JsonProfiler json(profile);
   EventReader reader(file.name(), input, {}, [&](const EventReader::Batch& batch) {
     if (batch.format.syntax == Syntax::kCsv) {
       profile.AddCsv(batch.format, batch.events);
       return reject(batch.rejects);
     }
-    const std::span<const Extent> events(batch.events.extents(), batch.events.size());
-    if (profile.events() == 0 && events.size() == 1) {
-      first_event.Append(EventText(batch.text, events[0]));
+    for (const Extent extent : std::span(batch.events.extents(), batch.events.size())) {
+      json.Add(EventText(batch.text, extent));
     }
-    json.Add(batch.text, events);
     return reject(batch.rejects);
   });
   uint64_t bytes = 0;
@@ -124,28 +149,14 @@ absl::StatusOr<Survey> SurveyOn(
                           return bytes > sample_bytes;
                         }));
   if (complete) WEIR_RETURN_IF_ERROR(reader.Finish());
+  json.Finish();
   if (const auto csv = reader.csv_format(); csv != nullptr && profile.events() == 0) {
     profile.AddCsv(*csv, Events(csv->header.size()));
   }
-  if (complete && profile.events() == 1 && !first_event.empty() && input.records.empty()) {
-    if (std::optional<Survey> inner = SurveyRecords(first_event)) return *std::move(inner);
+  if (complete && json.only_event() != nullptr && input.records.empty()) {
+    if (std::optional<Survey> inner = SurveyRecords(*json.only_event())) return *std::move(inner);
   }
   return Summarise(profile, complete);
-}
-
-}  // namespace
-
-absl::StatusOr<Survey> SurveyInput(
-    const InputFile& file, const InputSpec& input, uint64_t sample_bytes,
-    const std::function<absl::Status(std::span<const Reject>)>& reject) {
-  // More would only wait for the one that adds to the profile.
-  constexpr int kMostThreads = 3;
-  ThreadPool pool(std::min(AvailableCpus(), kMostThreads), {});
-  const auto task = std::make_shared<std::packaged_task<absl::StatusOr<Survey>()>>(
-      [&] { return SurveyOn(pool, file, input, sample_bytes, reject); });
-  std::future<absl::StatusOr<Survey>> survey = task->get_future();
-  pool.Enqueue([task] { (*task)(); });
-  return survey.get();
 }
 
 }  // namespace weir::fields
