@@ -78,7 +78,7 @@ void ScanBrackets(std::string_view text, bool first_only, BracketScan& result) {
 
 // Writes the positions of `bits`, and some rubbish after them. A table gives those of each byte,
 // so the cost does not depend on how many there are, and there is no branch to mispredict.
-HWY_INLINE uint32_t* WritePositions(uint64_t bits, size_t base, uint32_t* to) {
+HWY_INLINE uint32_t* WritePositions(uint64_t bits, size_t base, uint32_t step, uint32_t* to) {
   const hn::CappedTag<uint32_t, 8> wide;
   const hn::Rebind<uint8_t, decltype(wide)> narrow;
   auto offset = hn::Set(wide, static_cast<uint32_t>(base));
@@ -90,7 +90,7 @@ HWY_INLINE uint32_t* WritePositions(uint64_t bits, size_t base, uint32_t* to) {
                  to + at);
     }
     to += hwy::PopCount(bits & 0xFF);
-    offset = hn::Add(offset, hn::Set(wide, 8));
+    offset = hn::Add(offset, hn::Set(wide, step));
   }
   return to;
 }
@@ -134,6 +134,9 @@ HWY_INLINE void IndexCsvText(std::string_view text, size_t begin, char delimiter
   size_t rows = 0;
   uint64_t quoted_lines = 0;
   QuoteScan quotes;
+  // If GCC knew the step, it would build each multiple of it anew for every 64 bytes.
+  const volatile uint32_t bits_in_byte = 8;
+  const uint32_t step = bits_in_byte;
   const hn::CappedTag<uint8_t, 64> wide;
   auto all = hn::Zero(wide);
   for (size_t at = begin; at < text.size(); at += 64) {
@@ -159,7 +162,7 @@ HWY_INLINE void IndexCsvText(std::string_view text, size_t begin, char delimiter
       ends &= FirstBits(text.size() - at) & (stray - 1) & ~stray;
     }
     rows += hwy::PopCount(line_ends & ends);
-    to = WritePositions(ends, at, to);
+    to = WritePositions(ends, at, step, to);
     if (stop) break;
   }
   while (to - 1 != index.ends.data() && text[to[-1]] != '\n') --to;

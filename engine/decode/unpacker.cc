@@ -5,8 +5,9 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
-#include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -173,26 +174,49 @@ class Recoder final : public Filter {
   std::string partial_;  // the start of a character
 };
 
-// The bytes that an input may start with, and what they call for.
+// Each is given the name of an encoding.
+template <class Packing>
+std::unique_ptr<Filter> Unpack(std::string_view /*encoding*/) {
+  return std::make_unique<Packing>();
+}
+
+std::unique_ptr<Filter> Recode(std::string_view encoding) {
+  const bool utf8 = encoding.empty() || absl::EqualsIgnoreCase(Absl(encoding), "UTF-8");
+  return utf8 ? nullptr : std::make_unique<Recoder>(std::string(encoding));
+}
+
+// The bytes that an input may start with, and what they call for. A byte order mark names an
+// encoding, and is dropped.
 struct Mark {
   std::string_view bytes;
-  bool keep;
-  std::function<std::unique_ptr<Filter>()> make;
+  std::unique_ptr<Filter> (*make)(std::string_view encoding);
+  std::string_view encoding;
 };
 
-Mark EncodingMark(std::string_view bytes, const std::string& encoding) {
-  return {bytes, false, [encoding]() -> std::unique_ptr<Filter> {
-            const bool utf8 = encoding.empty() || absl::EqualsIgnoreCase(encoding, "UTF-8");
-            return utf8 ? nullptr : std::make_unique<Recoder>(encoding);
-          }};
-}
+constexpr auto kPackingMarks = std::to_array<Mark>({
+    {"\x1F\x8B", Unpack<Gzip>},
+    {"\x28\xB5\x2F\xFD", Unpack<Zstd>},
+    {"\x50\x2A\x4D\x18", Unpack<Zstd>},  // the skippable frame that pzstd starts with
+    {"", Recode},
+});
+
+constexpr auto kEncodingMarks = std::to_array<Mark>({
+    {"\xEF\xBB\xBF", Recode, "UTF-8"},
+    {"\xFF\xFE\0\0"sv, Recode, "UTF-32LE"},
+    {"\0\0\xFE\xFF"sv, Recode, "UTF-32BE"},
+    {"\xFF\xFE", Recode, "UTF-16LE"},
+    {"\xFE\xFF", Recode, "UTF-16BE"},
+    {"", Recode},
+});
 
 }  // namespace
 
 // Holds the first bytes back until it is clear which mark they are. The last mark is empty.
 class Unpacker::Stage {
  public:
-  explicit Stage(std::vector<Mark> marks) : marks_(std::move(marks)) {}
+  // `encoding` counts if no mark names one.
+  Stage(std::span<const Mark> marks, std::string encoding)
+      : marks_(marks), encoding_(std::move(encoding)) {}
 
   absl::Status Add(std::string_view bytes, bool last, Sink sink) {
     std::string held;
@@ -205,9 +229,9 @@ class Unpacker::Stage {
         start_ = bytes;
         return absl::OkStatus();
       }
-      if (!mark->keep) bytes.remove_prefix(mark->bytes.size());
-      filter_ = mark->make();
-      marks_.clear();
+      if (!mark->encoding.empty()) bytes.remove_prefix(mark->bytes.size());
+      filter_ = mark->make(mark->encoding.empty() ? encoding_ : mark->encoding);
+      marks_ = {};
     }
     if (filter_ == nullptr) return sink(bytes);
     WEIR_RETURN_IF_ERROR(filter_->Add(bytes, sink));
@@ -217,22 +241,15 @@ class Unpacker::Stage {
   bool passes_through() const { return marks_.empty() && filter_ == nullptr; }
 
  private:
-  std::vector<Mark> marks_;
+  std::span<const Mark> marks_;
+  const std::string encoding_;
   std::string start_;
   std::unique_ptr<Filter> filter_;
 };
 
 Unpacker::Unpacker(const std::string& encoding)
-    : packing_(std::make_unique<Stage>(
-          std::vector<Mark>{{"\x1F\x8B", true, [] { return std::make_unique<Gzip>(); }},
-                            {"\x28\xB5\x2F\xFD", true, [] { return std::make_unique<Zstd>(); }},
-                            // The skippable frame that pzstd starts with.
-                            {"\x50\x2A\x4D\x18", true, [] { return std::make_unique<Zstd>(); }},
-                            {"", true, [] { return nullptr; }}})),
-      encoding_(std::make_unique<Stage>(std::vector<Mark>{
-          EncodingMark("\xEF\xBB\xBF", ""), EncodingMark("\xFF\xFE\0\0"sv, "UTF-32LE"),
-          EncodingMark("\0\0\xFE\xFF"sv, "UTF-32BE"), EncodingMark("\xFF\xFE", "UTF-16LE"),
-          EncodingMark("\xFE\xFF", "UTF-16BE"), EncodingMark("", encoding)})) {}
+    : packing_(std::make_unique<Stage>(kPackingMarks, "")),
+      encoding_(std::make_unique<Stage>(kEncodingMarks, encoding)) {}
 
 Unpacker::~Unpacker() = default;
 

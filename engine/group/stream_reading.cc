@@ -51,10 +51,12 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
     fcntl(descriptor, F_SETPIPE_SZ, kPipeBytes);
   }
 
-  const auto buffer = std::make_unique_for_overwrite<char[]>(kReadBytes);
+  const bool small = regular && static_cast<uint64_t>(about.st_size) < kFirstReadBytes;
+  const size_t buffer_bytes = small ? kFirstReadBytes : kReadBytes;
+  const auto buffer = std::make_unique_for_overwrite<char[]>(buffer_bytes);
   std::optional<size_t> last_bytes;  // to read, once told to stop
   bool at_end = false;               // most likely: a file gave less than was asked for
-  for (size_t wanted = regular ? kFirstReadBytes : kReadBytes;; wanted = kReadBytes) {
+  for (size_t wanted = regular ? kFirstReadBytes : kReadBytes;; wanted = buffer_bytes) {
     if (!last_bytes && !at_end && ShouldStop(descriptor, stop_descriptor, -1)) {
       last_bytes = regular ? 0 : BytesWaiting(descriptor);
     }
