@@ -10,7 +10,17 @@ from pathlib import Path
 import orders
 import peers
 import weir
-from contest import Contest, Row, Stage, beside_plain, line_count, question, through
+from contest import (
+    Command,
+    Contest,
+    Row,
+    Runner,
+    Stage,
+    beside_plain,
+    line_count,
+    question,
+    through,
+)
 from model import Agg, Dataset, Equals, Matches, Workload
 
 COUNT, TAKINGS = Agg("n", "count"), Agg("takings", "sum", "price")
@@ -33,19 +43,24 @@ def kilobyte(stage: Stage) -> Contest:
     return replace(contest, ours=ours, rivals=contest.rivals | {"jq": jq})
 
 
+def fed(writer: Command, run: Callable[..., float], out: Path) -> float:
+    with subprocess.Popen(writer, stdout=subprocess.PIPE) as process:
+        return run(out, stdin=process.stdout)
+
+
+def duckdb_after(stage: Stage, writer: Command) -> Runner:
+    """HOURLY, on what `writer` prints."""
+    select = peers.duckdb_query(HOURLY, Path("/dev/stdin"))
+    return partial(
+        fed, writer, lambda out, stdin: stage.duckdb(peers.duckdb_copy(select, out), out, stdin)
+    )
+
+
 def pipe(stage: Stage) -> Contest:
     contest = question(HOURLY)(stage)
-    select = peers.duckdb_query(HOURLY, Path("/dev/stdin"))
-
-    def fed(run: Callable[..., float], out: Path) -> float:
-        with subprocess.Popen(["cat", contest.source], stdout=subprocess.PIPE) as cat:
-            return run(out, stdin=cat.stdout)
-
-    def duckdb(out: Path, stdin: None) -> float:
-        return stage.duckdb(peers.duckdb_copy(select, out), out, stdin)
-
-    ours = partial(stage.run, [stage.weir, "group", *weir.flags(HOURLY)])
-    return replace(contest, ours=partial(fed, ours), rivals={"DuckDB": partial(fed, duckdb)})
+    cat: Command = ["cat", contest.source]
+    ours = partial(fed, cat, partial(stage.run, [stage.weir, "group", *weir.flags(HOURLY)]))
+    return replace(contest, ours=ours, rivals={"DuckDB": duckdb_after(stage, cat)})
 
 
 def records(stage: Stage, _: Path, out: Path) -> float:
@@ -53,12 +68,11 @@ def records(stage: Stage, _: Path, out: Path) -> float:
 
 
 def broken(stage: Stage) -> Contest:
-    errors = stage.storage.folder / "rejects.ndjson"
-    contest = reading(orders.BROKEN, f"--errors={errors}")(stage)
+    contest = reading(orders.BROKEN, "--errors=rejects")(stage)
     rejects = stage.storage.count(orders.EVENTS) // 10
     return replace(
         contest,
-        right=lambda out: contest.right(out) and line_count(errors) == rejects,
+        right=lambda out: contest.right(out) and line_count(out.with_name("rejects")) == rejects,
         rivals_right=contest.right,
     )
 
@@ -171,6 +185,30 @@ GROUPING = {
     "shard-key": question(PAIRS, "--shard=key"),
     "shard-key-hot": question(replace(TOTALS, keys=("channel",)), "--shard=key"),
     "no-merge": adding_up("--no-merge", events=in_rows),
+}
+
+
+def spilling(stage: Stage) -> Contest:
+    """With a fraction of the memory that the groups need."""
+    limit = f"--memory={max(1, stage.storage.count(16))}M"
+    return question(PAIRS, limit, f"--spill-dir={stage.storage.folder}")(stage)
+
+
+def checkpointed(stage: Stage, source: Path, out: Path) -> float:
+    flags = ["--checkpoint=saved", "--errors=rejects", f"--output={out}"]
+    return stage.group(HOURLY, source, flags, out.with_name("stdout"))
+
+
+def by_partials(stage: Stage, source: Path, out: Path) -> float:
+    partials = out.with_name("partials")
+    writing = stage.group(PAIRS, source, ["--partials"], partials)
+    return writing + stage.run([stage.weir, "merge", partials], out)
+
+
+STATE = {
+    "memory": beside_plain(PAIRS, spilling),
+    "checkpoint": beside_plain(HOURLY, through(HOURLY, checkpointed)),
+    "partials-merge": beside_plain(PAIRS, through(PAIRS, by_partials)),
 }
 
 OUTPUTS = {

@@ -43,10 +43,14 @@ class Stage:
         peak = self.storage.folder / "peak"
         options.setdefault("cwd", out.parent)
         timed = ["/usr/bin/time", "--format=%M", f"--output={peak}", *command]
-        with out.open("wb") as sink, subprocess.Popen(timed, stdout=sink, **options) as process:
-            yield process
+        log = self.storage.folder / "stderr"
+        with out.open("wb") as sink, log.open("wb") as errors:
+            options.setdefault("stderr", errors)
+            with subprocess.Popen(timed, stdout=sink, **options) as process:
+                yield process
         if process.returncode != 0:
-            raise SystemExit(f"status {process.returncode} from {' '.join(map(str, command[:40]))}")
+            shown = " ".join(map(str, command[:40]))
+            raise SystemExit(f"{log.read_text()}status {process.returncode} from {shown}")
         self.peak_kib = max(self.peak_kib, int(peak.read_text()))
 
     def run(self, command: Command, out: Path, **options: Any) -> float:

@@ -1,4 +1,4 @@
-"""The rows in which another program hands weir the events: by the libraries, or over HTTP."""
+"""The rows in which another program hands weir the events: by the libraries, HTTP or Kafka."""
 
 import http.client
 import json
@@ -9,12 +9,14 @@ import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import kafka
 import weir
-from command_rows import HOURLY
-from contest import Stage, beside_plain, through
+from command_rows import HOURLY, duckdb_after
+from contest import Contest, Stage, beside_plain, question, through
 
 BODY_BYTES = 1 << 20
 CONNECTIONS = 2
@@ -70,7 +72,20 @@ def over_http(stage: Stage, source: Path, out: Path) -> float:
     return time.perf_counter() - start
 
 
+def from_kafka(stage: Stage) -> Contest:
+    """The peer is `kcat | duckdb`. The broker is librdkafka's mock, and shares the cores."""
+    # The mock keeps no more than this.
+    storage = replace(stage.storage, scale=min(stage.storage.scale, 1))
+    contest = question(HOURLY)(replace(stage, storage=storage))
+    brokers = kafka.start_cluster()
+    kafka.fill_topic(brokers, contest.source.read_bytes().splitlines(keepends=True))
+    topic = [f"--brokers={brokers}", "--topic=events", "--until-end"]
+    ours = partial(stage.run, [stage.weir, "group", *topic, *weir.flags(HOURLY)])
+    peer = duckdb_after(stage, f"{kafka.consumer(brokers)} -t events".split())
+    return replace(contest, ours=ours, rivals={"kcat, DuckDB": peer})
+
+
 HOSTS = {
     form: through(HOURLY, partial(embedded, form))
     for form in ("cpp-chunks", "cpp-events", "c-chunks", "c-events")
-} | {"http": beside_plain(HOURLY, through(HOURLY, over_http))}
+} | {"http": beside_plain(HOURLY, through(HOURLY, over_http)), "kafka": from_kafka}

@@ -16,4 +16,6 @@ if [[ ${1:-} == @(table|memory) ]]; then
   script=$1.py
   shift
 fi
-PATH="$PATH:$PEERS/env/bin" exec "$PEERS/env/bin/python3" -B "$(dirname "$0")/$script" "$@"
+here=$(dirname "$0")
+export PATH="$PATH:$PEERS/env/bin" PYTHONPATH="$here/../live"
+exec "$PEERS/env/bin/python3" -B "$here/$script" "$@"

@@ -21,6 +21,7 @@ SECTIONS: dict[str, dict[str, Row]] = {
     "inputs": command_rows.INPUTS,
     "aggregations": command_rows.AGGREGATIONS,
     "grouping": command_rows.GROUPING,
+    "state": command_rows.STATE,
     "outputs": command_rows.OUTPUTS,
     "pipelines": pipeline_rows.PIPELINES,
     "hosts": host_rows.HOSTS,
@@ -43,6 +44,8 @@ class Timing:
         return self.rivals[self.rival()] / self.seconds
 
     def cells(self) -> list[str]:
+        if not self.rivals:
+            return [f"{self.seconds * 1000:.0f}", "", ""]
         lead = f"{self.lead():.0%}" if self.rival() == PLAIN else f"{self.lead():.1f}x"
         theirs = f"{self.rival()} {self.rivals[self.rival()] * 1000:.0f}"
         return [f"{self.seconds * 1000:.0f}", theirs, lead]
@@ -91,13 +94,14 @@ def time_rivals(contest: Contest, out: Path, runs: int) -> dict[str, float]:
     return {name: min(seconds, again.get(name, seconds)) for name, seconds in once.items()}
 
 
-def measure(stage: Stage, row: Row, runs: int, known: Timing | None) -> Timing:
+def measure(stage: Stage, row: Row, runs: int, rivals: dict[str, float] | None) -> Timing:
+    """`rivals` are the times to compare with, or None to measure them."""
     contest, folder = row(stage), stage.storage.folder
     out = folder / f"out{contest.suffix}"
     seconds = best_of(runs, "weir", contest.ours, contest.right, out)
     peak_mib = stage.peak_kib / 1024
-    fresh = known is None or PLAIN in contest.rivals
-    rivals = known.rivals if known and not fresh else time_rivals(contest, out, runs)
+    if rivals is None or PLAIN in rivals:
+        rivals = time_rivals(contest, out, runs)
     files = contest.source.iterdir() if contest.source.is_dir() else [contest.source]
     return Timing(sum(file.stat().st_size for file in files) / 1e6, seconds, peak_mib, rivals)
 
@@ -125,6 +129,7 @@ def table_row(name: str, results: Results, scale: float) -> str:
 
 def worst(names: list[str], results: Results, scale: float) -> str:
     timings = {name: timing for name in names if (timing := results.get(name, scale))}
+    timings = {name: timing for name, timing in timings.items() if timing.rivals}
     leads = sorted((t.lead(), name) for name, t in timings.items() if t.rival() != PLAIN)
     return "smallest leads: " + ", ".join(f"{name} {lead:.2f}x" for lead, name in leads[:5])
 
@@ -147,6 +152,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--results", type=Path, help="the results file (default: results.json in --folder)")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--peers", action="store_true", help="time the peers again")
+    mode("--alone", action="store_true", help="time only weir, to see how it grows with --scale")
     mode("--prepare", action="store_true", help="only write the inputs and the expected answers")
     mode("--show", action="store_true", help="only print what the results file holds")
     return parser.parse_args()
@@ -173,7 +179,8 @@ def main() -> int:
             if args.prepare:
                 ROWS[name](stage)
                 continue
-            known = None if args.peers else results.get(name, sizes[size])
+            last = None if args.peers else results.get(name, sizes[size])
+            known = {} if args.alone else (last and last.rivals) or None
             try:
                 results.put(name, sizes[size], measure(stage, ROWS[name], args.runs, known))
             except WrongAnswerError as engine:
