@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
-#include <vector>
 
 #include "bench/support.h"
+#include "engine/common/read_buffer.h"
 #include "weir/config.h"
 #include "weir/engine.h"
 #include "weir/weir.h"
@@ -24,9 +24,9 @@ void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), std
 // Gives `push` the file as it is read, or with `events` each line, none longer than a read.
 template <class Push>
 void Feed(std::FILE* file, bool events, Push push) {
-  std::vector<char> buffer(2 * kReadBytes);
+  const ReadBuffer buffer(2 * kReadBytes);
   size_t kept = 0;
-  while (const size_t got = std::fread(&buffer[kept], 1, kReadBytes, file)) {
+  while (const size_t got = std::fread(buffer.data() + kept, 1, kReadBytes, file)) {
     std::string_view text(buffer.data(), kept + got);
     if (!events) {
       push(text);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "engine/common/read_buffer.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "engine/decode/unpacker.h"
@@ -22,11 +23,11 @@ absl::StatusOr<bool> ReadInputText(const InputFile& file, const std::string& enc
   WEIR_RETURN_IF_ERROR(CheckEncoding(encoding));
   WEIR_ASSIGN_OR_RETURN(const Descriptor from, OpenInput(file));
   Unpacker unpacker(encoding);
-  std::string buffer(size_t{128} << 10, '\0');
+  const ReadBuffer buffer(size_t{128} << 10);
   absl::Status taken;
   const auto sink = [&](std::string_view text) { return taken = take(text); };
   while (!enough || !enough()) {
-    const ssize_t got = ReadSome(from.get(), buffer);
+    const ssize_t got = ReadSome(from.get(), buffer.span());
     if (got < 0) return SystemError("read", file.name());
     const absl::Status status = got == 0
                                     ? unpacker.Finish(sink)

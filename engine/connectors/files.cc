@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/common/descriptor.h"
+#include "engine/common/read_buffer.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "engine/connectors/follow.h"
@@ -49,9 +50,9 @@ absl::Status ReadByName(const InputFile& file, Producer& producer, const StopFla
 
 absl::Status ReadOpened(File& file, Producer& producer, const StopFlag& stop) {
   if (file.descriptor() >= 0) return producer.ReadFrom(file.descriptor(), stop.descriptor());
-  std::string buffer(kDiskReadBytes, '\0');
+  const ReadBuffer buffer(kDiskReadBytes);
   for (uint64_t offset = 0; !stop.raised();) {
-    WEIR_ASSIGN_OR_RETURN(const size_t got, file.Read(offset, buffer));
+    WEIR_ASSIGN_OR_RETURN(const size_t got, file.Read(offset, buffer.span()));
     if (got == 0) break;
     WEIR_RETURN_IF_ERROR(producer.Push({buffer.data(), got}));
     offset += got + producer.Skip();
@@ -169,18 +170,19 @@ absl::Status FileReader::ReadInOrder(std::span<Source* const> sources, StopFlag&
 }
 
 absl::Status FileReader::FollowAll(std::span<Source* const> sources, StopFlag& stop) const {
-  std::string buffer(Follower::kBufferBytes, '\0');
+  const ReadBuffer buffer(Follower::kBufferBytes);
   bool busy = false;
   do {
     busy = false;
     for (Source* source : sources) {
-      WEIR_ASSIGN_OR_RETURN(const bool more, source->follower->Step(buffer));
+      WEIR_ASSIGN_OR_RETURN(const bool more, source->follower->Step(buffer.span()));
       busy |= more;
     }
     WEIR_RETURN_IF_ERROR(engine_->status());
   } while (!(busy ? stop.raised() : stop.Wait(kFollowPause)));
   // A last look, for what was written during the pause.
-  for (Source* source : sources) WEIR_RETURN_IF_ERROR(source->follower->Step(buffer).status());
+  for (Source* source : sources)
+    WEIR_RETURN_IF_ERROR(source->follower->Step(buffer.span()).status());
   return absl::OkStatus();
 }
 

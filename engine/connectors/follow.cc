@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/common/descriptor.h"
+#include "engine/common/read_buffer.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "engine/connectors/continued_output.h"
@@ -175,10 +176,10 @@ absl::StatusOr<bool> Follower::Step(std::span<char> buffer) {
 }
 
 absl::Status Follower::ReadToEnd(const StopFlag& stop) {
-  std::string buffer(kBufferBytes, '\0');
+  const ReadBuffer buffer(kBufferBytes);
   for (bool more = true; more;) {
     if (stop.raised()) return absl::OkStatus();
-    WEIR_ASSIGN_OR_RETURN(more, Step(buffer));
+    WEIR_ASSIGN_OR_RETURN(more, Step(buffer.span()));
   }
   for (Tail& old : rotated_) WEIR_RETURN_IF_ERROR(old.producer.Close());
   return current_->producer.Close();

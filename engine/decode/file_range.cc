@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
 
 #include "engine/common/limits.h"
@@ -19,6 +20,16 @@ namespace {
 
 // Read with the range, in the hope that its last event ends there.
 constexpr size_t kLookAheadBytes = 2048;
+
+// How much further on to read, and then move back. On AMD's Zen 3, the kernel takes four times as
+// long if the target's place in its page is just after that of the source.
+size_t DetourFor(const char* target, uint64_t offset) {
+  constexpr size_t kPageBytes = 4096;
+  constexpr size_t kSafeDistance = 32;
+  static_assert(kSafeDistance <= kPadding);
+  const size_t distance = (reinterpret_cast<uintptr_t>(target) - offset) % kPageBytes;
+  return distance > 0 && distance < kSafeDistance ? kSafeDistance : 0;
+}
 
 // The first line start from which a few rows look right; else the first line start.
 size_t GuessCsvRowStart(std::string_view text, size_t first_line, size_t stop,
@@ -244,10 +255,12 @@ class RangeReader {
 
 absl::Status AppendFromFile(int descriptor, uint64_t offset, size_t bytes, ByteBuffer& into) {
   for (char* to = into.Reserve(bytes + 1); bytes > 0;) {
-    const ssize_t got = pread(descriptor, to, bytes, static_cast<off_t>(offset));
+    const size_t detour = DetourFor(to, offset);
+    const ssize_t got = pread(descriptor, to + detour, bytes, static_cast<off_t>(offset));
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) return absl::DataLossError(std::generic_category().message(errno));
     if (got == 0) return absl::DataLossError("the file shrank while it was being read");
+    if (detour > 0) std::memmove(to, to + detour, static_cast<size_t>(got));
     into.SetEnd(to += got);
     offset += static_cast<size_t>(got);
     bytes -= static_cast<size_t>(got);

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "engine/common/read_buffer.h"
 #include "engine/common/status_macros.h"
 #include "engine/group/stream.h"
 
@@ -53,7 +54,7 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
 
   const bool small = regular && static_cast<uint64_t>(about.st_size) < kFirstReadBytes;
   const size_t buffer_bytes = small ? kFirstReadBytes : kReadBytes;
-  const auto buffer = std::make_unique_for_overwrite<char[]>(buffer_bytes);
+  const ReadBuffer buffer(buffer_bytes);
   std::optional<size_t> last_bytes;  // to read, once told to stop
   bool at_end = false;               // most likely: a file gave less than was asked for
   for (size_t wanted = regular ? kFirstReadBytes : kReadBytes;; wanted = buffer_bytes) {
@@ -62,12 +63,12 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
     }
     if (last_bytes == 0) break;
     const ssize_t got =
-        read(descriptor, buffer.get(), std::min(wanted, last_bytes.value_or(wanted)));
+        read(descriptor, buffer.data(), std::min(wanted, last_bytes.value_or(wanted)));
     if (got == 0) return absl::OkStatus();
     if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (got < 0) return fail();
     if (last_bytes) *last_bytes -= static_cast<size_t>(got);
-    WEIR_RETURN_IF_ERROR(PushBytes({buffer.get(), static_cast<size_t>(got)}, {}, Patience::kWait));
+    WEIR_RETURN_IF_ERROR(PushBytes({buffer.data(), static_cast<size_t>(got)}, {}, Patience::kWait));
     if (!regular) continue;
     at_end = !at_end && static_cast<size_t>(got) < wanted;
     if (const uint64_t skipped = Skip(); skipped > 0) {
