@@ -336,6 +336,7 @@ Millis TimeReader::AnyAfterMinute(std::string_view rest) {
 }
 
 Millis TimeReader::ReadPattern(std::string_view text) {
+  if (text.empty()) return kNoTime;
   if (text != patterned_text_) {
     patterned_text_ = text;
     absl::Time time;
