@@ -261,7 +261,10 @@ weir_status weir_producer_resume(weir_engine* engine, const char* name, const ch
       *position = {saved.offset, saved.lines, saved.token.value_or(0), saved.token.has_value(),
                    saved.ended};
     }
-    return weir::OpenHandle(*engine, {.id = name, .replays = replays != 0}, name, source, producer);
+    weir::ProducerOptions options;
+    options.id = name;
+    options.replays = replays != 0;
+    return weir::OpenHandle(*engine, std::move(options), name, source, producer);
   });
 }
 
