@@ -27,7 +27,8 @@ Millis ReadStamp(TimeReader& reader, std::string_view text, Arena& arena) {
 std::string CompareWithAbseil(std::string_view text, Millis got) {
   constexpr const char* kPattern = "%E4Y-%m-%dT%H:%M:%E*SZ";
   absl::Time time;
-  if (text.starts_with('-') || !absl::ParseTime(kPattern, Absl(text), &time, nullptr) ||
+  if (text.starts_with('-') || text.starts_with("infinite") ||
+      !absl::ParseTime(kPattern, Absl(text), &time, nullptr) ||
       absl::FormatTime(kPattern, time, absl::UTCTimeZone()) != text) {
     return "";
   }
