@@ -21,6 +21,9 @@ constexpr Millis kMinute = 60'000;
 constexpr Millis kEarliest = -62'135'596'800'000;
 constexpr Millis kLatest = 253'402'300'799'999;
 
+// Starts the remembered text of a minute that was spelled in another way.
+constexpr char kNoMinuteText = '\xFF';
+
 Millis InRange(Millis time) { return time >= kEarliest && time <= kLatest ? time : kNoTime; }
 
 // Takes text from the front. A failure sticks.
@@ -182,6 +185,7 @@ void TimeReader::Read(const Value* stamps, size_t count, Millis* times) {
     int64_t epoch = 0;
     const bool same_minute =
         text.size() >= minute_text_.size() && minute_ != kNoTime &&
+        minute_text_[0] != kNoMinuteText &&
         std::memcmp(text.data(), minute_text_.data(), minute_text_.size()) == 0;
     if (!same_minute && unaided && ReadDigits(text, epoch)) {
       times[row] = FromEpoch(epoch);
@@ -272,8 +276,7 @@ Millis TimeReader::ReadCalendar(std::string_view text) {
   }
   if (!scanner.ok()) return kNoTime;
   if (minute != minute_) SetMinute(minute);
-  // No stamp starts with a byte that UTF-8 lacks.
-  minute_text_[0] = '\xFF';
+  minute_text_[0] = kNoMinuteText;
   if (has_clock && text.size() - scanner.rest().size() == minute_text_.size()) {
     text.copy(minute_text_.data(), minute_text_.size());
   }
