@@ -285,7 +285,7 @@ TEST(Pipeline, AnAggregateGivesBackTheVeryMessageThatItRejects) {
   for (int line = 1; line <= 900; ++line) {
     const std::string number = std::to_string(line);
     input += line % 3 == 0 ? "-" + number + "\n" : "{\"v\":" + number + "}\n";
-    if (line % 6 == 0) rejects.push_back("undelivered " + number + ": was -" + number);
+    if (line % 6 == 0) rejects.push_back(Concat("undelivered ", number, ": was -", number));
   }
   const std::string yaml = R"(
 pipeline:
