@@ -69,7 +69,7 @@ uint32_t GroupJob::SourceOf(const Held& held) const {
   return static_cast<uint32_t>(topic * sources_for_each_topic() + held.partition);
 }
 
-absl::Status GroupJob::CountAllPartitions() {
+absl::Status GroupJob::Assigning() {
   all_partitions_ = 0;
   for (const std::string& topic : kafka().topics) {
     WEIR_ASSIGN_OR_RETURN(const int32_t count, reader().CountPartitions(topic));
@@ -81,7 +81,6 @@ absl::Status GroupJob::CountAllPartitions() {
 }
 
 absl::StatusOr<std::vector<Bookmark>> GroupJob::OpenPartitions(const Opening& opening) {
-  WEIR_RETURN_IF_ERROR(CountAllPartitions());
   fingerprint_ = Fingerprint(Concat(SpecBytes(UpToTheMerge(spec_)), opening.destination));
   std::vector<Bookmark> bookmarks;
   for (const Held& held : reader().held()) {

@@ -52,7 +52,7 @@ class GroupJob : public TopicJob {
  private:
   absl::Status Take(size_t slot, const Record& record) final;
   Millis NextDue(Millis now) const final;
-  absl::Status CountAllPartitions();
+  absl::Status Assigning() final;
   uint32_t sources_for_each_topic() const;
 
   const GroupSpec spec_;

@@ -14,7 +14,9 @@ namespace weir::kafka {
 namespace {
 
 constexpr size_t kBatchMessages = 1024;
+// For a batch to fill. Up to a known end, the last one never does.
 constexpr int kBatchWaitMs = 10;
+constexpr int kBatchWaitUntilEndMs = 1;
 
 std::string_view ViewOf(const void* bytes, size_t size) {
   return {static_cast<const char*>(bytes), size};
@@ -110,7 +112,7 @@ absl::Status Reader::Open(const KafkaSettings& settings, ReadOptions options) {
                              {"enable.partition.eof", "true"},
                              {"auto.offset.reset", "error"},
                              {"fetch.queue.backoff.ms", "10"},
-                             {"fetch.wait.max.ms", "100"},
+                             {"fetch.wait.max.ms", options_.until_end ? "10" : "100"},
                              {"socket.nagle.disable", "true"}};
   const auto rebalance = [](rd_kafka_t* handle, rd_kafka_resp_err_t event,
                             rd_kafka_topic_partition_list_t* list, void* client) {
@@ -147,8 +149,9 @@ absl::Status Reader::Poll(Listener& listener) {
   absl::Status status;
   if (change_ == Change::kNone) {
     std::array<rd_kafka_message_t*, kBatchMessages> batch;
-    const ssize_t count =
-        WEIR_RD(consume_batch_queue)(queue_, kBatchWaitMs, batch.data(), batch.size());
+    const ssize_t count = WEIR_RD(consume_batch_queue)(
+        queue_, options_.until_end ? kBatchWaitUntilEndMs : kBatchWaitMs, batch.data(),
+        batch.size());
     last_topic_ = nullptr;
     for (ssize_t at = 0; at < count && status.ok(); ++at) status = Handle(*batch[at], listener);
     for (ssize_t at = 0; at < count; ++at) WEIR_RD(message_destroy)(batch[at]);
@@ -198,6 +201,7 @@ absl::Status Reader::Assign(Listener& listener) {
     asked.Add(place.topic, place.partition, place.offset.value_or(RD_KAFKA_OFFSET_INVALID));
   }
   if (!held_.empty()) WEIR_RETURN_IF_ERROR(FindStarts(asked));
+  WEIR_RETURN_IF_ERROR(listener.Assigning());
   List starts;
   for (Held& held : held_) {
     holders_[{held.topic, held.partition}] = &held;

@@ -86,6 +86,8 @@ class Reader final : public Client {
   class Listener {
    public:
     virtual ~Listener() = default;
+    /// Partitions are about to come. Ask the brokers now: later an answer waits behind a fetch.
+    virtual absl::Status Assigning() { return absl::OkStatus(); }
     /// held() has its partitions, which may be none.
     virtual absl::Status Assigned() = 0;
     /// They are about to go. A last commit may still succeed.
