@@ -128,10 +128,9 @@ absl::Status Checkpoint::Supports(const Engine& engine) {
   if (!machine.options.merge) {
     return UsageError("--no-merge cannot be checkpointed, since its rows depend on the workers");
   }
-  for (const PlannedAggregation& each : machine.plan->aggregations) {
-    if (!each.aggregator->can_save()) {
-      return UsageError(each.label, " cannot be checkpointed: its state has no Save() and Load()");
-    }
+  if (const PlannedAggregation* const unsavable = machine.plan->Unsavable()) {
+    return UsageError(unsavable->label,
+                      " cannot be checkpointed: its state has no Save() and Load()");
   }
   return absl::OkStatus();
 }

@@ -58,8 +58,7 @@ absl::Status CheckSaving(const Plan& plan, const EngineOptions& options, bool pa
 // Now, and not hours into the run.
 absl::Status CheckSpillDirectory(const EngineOptions& options) {
   if (options.spill_directory.empty()) return absl::OkStatus();
-  const std::shared_ptr<Disk> disk = options.disk != nullptr ? options.disk : SystemDisk();
-  const absl::Status status = disk->OpenTemporary(options.spill_directory).status();
+  const absl::Status status = options.disk->OpenTemporary(options.spill_directory).status();
   return status.ok() ? status : UsageError(status.message());
 }
 
@@ -82,8 +81,9 @@ absl::StatusOr<Setup> SetUp(const GroupSpec& spec, const EngineOptions& options,
   WEIR_RETURN_IF_ERROR(Blame(CheckWrap(*plan, options.output), "wrap"));
   WEIR_RETURN_IF_ERROR(
       CheckSaving(*plan, options, writes_partials || reads == Plan::Reads::kPartials));
-  WEIR_RETURN_IF_ERROR(Blame(CheckSpillDirectory(options), "spill-dir"));
   Setup setup{std::move(plan), options};
+  if (options.disk == nullptr) setup.options.disk = SystemDisk();
+  WEIR_RETURN_IF_ERROR(Blame(CheckSpillDirectory(setup.options), "spill-dir"));
   if (options.workers == 0) setup.options.workers = std::min(AvailableCpus(), kMaxWorkers);
   setup.options.block_bytes = FittingBlockBytes(*setup.plan, options.block_bytes);
   return setup;

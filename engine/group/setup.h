@@ -14,7 +14,7 @@ struct Setup {
   EngineOptions options;
 };
 
-/// Checks a job and how it is to run, and fills in the number of workers.
+/// Checks a job and how it is to run, and fills in the workers and the disk.
 absl::StatusOr<Setup> SetUp(const GroupSpec& spec, const EngineOptions& options, Plan::Reads reads);
 
 }  // namespace weir

@@ -26,7 +26,7 @@ std::string DefaultSpillDirectory() {
 }  // namespace
 
 SpillFiles::SpillFiles(std::shared_ptr<Disk> disk, std::string directory)
-    : disk_(disk != nullptr ? std::move(disk) : SystemDisk()),
+    : disk_(std::move(disk)),
       directory_(directory.empty() ? DefaultSpillDirectory() : std::move(directory)) {}
 
 absl::StatusOr<std::shared_ptr<SpillFiles::Appendable>> SpillFiles::Take() {
