@@ -65,13 +65,14 @@ double MemoryQuota(const std::string& directory, bool unified) {
 }  // namespace
 
 int AvailableCpus() {
-  return std::max(
-      1, static_cast<int>(std::min<double>(AffinityCpus(), LeastOfCgroups("cpu", CpuQuota))));
+  static const double quota = LeastOfCgroups("cpu", CpuQuota);
+  return std::max(1, static_cast<int>(std::min<double>(AffinityCpus(), quota)));
 }
 
 uint64_t AvailableMemory() {
   const auto machine = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  auto bytes = static_cast<uint64_t>(std::min(machine, LeastOfCgroups("memory", MemoryQuota)));
+  static const double quota = LeastOfCgroups("memory", MemoryQuota);
+  auto bytes = static_cast<uint64_t>(std::min(machine, quota));
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     rlimit limit{};
     if (getrlimit(resource, &limit) == 0) bytes = std::min<uint64_t>(bytes, limit.rlim_cur);
