@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <charconv>
 #include <cstdint>
 
@@ -43,7 +44,7 @@ bool CopyIfPlain(std::string_view text, char* to) {
     StoreAs(to + at, word);
     special |= AnyNeedsEscape(word);
   };
-  for (size_t at = 0; at + 8 < size; at += 8) copy_word(at);
+  for (size_t at = 0; at + 8 < size && special == 0; at += 8) copy_word(at);
   copy_word(size - 8);
   return special == 0;
 }
@@ -55,20 +56,31 @@ char* WriteControl(char byte, char* to) {
              : fmt::format_to(to, FMT_COMPILE("\\u{:04x}"), static_cast<int>(byte));
 }
 
+// How each byte that is not a control is written: its first two bytes, and its length above them.
+constexpr std::array<uint32_t, 256> kSpellings = [] {
+  std::array<uint32_t, 256> spellings{};
+  for (uint32_t byte = 0; byte < spellings.size(); ++byte) {
+    const bool escaped = byte == '"' || byte == '\\';
+    spellings[byte] = escaped ? 2 << 16 | byte << 8 | '\\' : 1 << 16 | byte;
+  }
+  return spellings;
+}();
+
 void AppendEscaped(std::string_view text, ByteBuffer& out) {
-  constexpr size_t kPieceBytes = 64;
+  constexpr size_t kPieceBytes = 512;
   for (size_t at = 0; at < text.size(); at += kPieceBytes) {
     const std::string_view piece = text.substr(at, kPieceBytes);
     char* to = out.Reserve(6 * piece.size());
+#pragma GCC unroll 4
     for (const char byte : piece) {
       if (static_cast<uint8_t>(byte) < ' ') [[unlikely]] {
         to = WriteControl(byte, to);
         continue;
       }
       // Without a branch, since JSON inside a string is full of quotes.
-      *to = '\\';
-      to += static_cast<int>(byte == '"') | static_cast<int>(byte == '\\');
-      *to++ = byte;
+      const uint32_t spelling = kSpellings[static_cast<uint8_t>(byte)];
+      StoreAs(to, spelling);
+      to += spelling >> 16;
     }
     out.SetEnd(to);
   }

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kInFlightForEachThread = 5;
 // Jobs that weigh nothing may queue deeply, so that their producer is seldom woken.
 constexpr size_t kWaitingJobs = 256;
+constexpr size_t kJobsWorthWaking = kWaitingJobs / 2;
 
 template <class Step>
 absl::Status Guarded(const Step& step) {
@@ -144,16 +145,28 @@ Dispatcher::~Dispatcher() {
   progress_.wait(lock, [&] { return running_ == 0; });
 }
 
-uint64_t Dispatcher::Submit(std::unique_ptr<Job> job, size_t bytes) {
+uint64_t Dispatcher::Submit(std::unique_ptr<Job> job, size_t bytes, Haste haste) {
   const std::lock_guard lock(mutex_);
   if (stopped()) return UINT64_MAX;
   Stopwatch stopwatch;
-  tickets_.push_back({std::move(job), bytes});
+  tickets_.push_back({std::move(job), bytes, haste});
   queued_bytes_ += bytes;
   if (tickets_.size() >= max_queued_jobs_ || queued_bytes_ > max_queued_bytes_) full_ = true;
-  if (tickets_.size() <= max_in_flight_) WakeForNewJob(submitted() - 1);
+  if (++unhurried_ == kJobsWorthWaking || haste == Haste::kAtOnce || full()) HastenLocked();
   serial_seconds_ += stopwatch.Lap();
   return submitted();
+}
+
+void Dispatcher::Hasten() {
+  const std::lock_guard lock(mutex_);
+  HastenLocked();
+}
+
+void Dispatcher::HastenLocked() {
+  const uint64_t first = submitted() - std::exchange(unhurried_, 0);
+  for (uint64_t index = std::max(first, started_); index < start_limit() && !stopped(); ++index) {
+    WakeForNewJob(index);
+  }
 }
 
 void Dispatcher::WaitForRoom() {
@@ -163,6 +176,7 @@ void Dispatcher::WaitForRoom() {
 
 absl::Status Dispatcher::WaitFor(uint64_t job) {
   std::unique_lock lock(mutex_);
+  HastenLocked();
   while (retired_ < job) {
     if (stopped() && running_ == 0) return status_;
     awaited_ = std::min(awaited_, job);
@@ -236,6 +250,8 @@ void Dispatcher::WakeForNewJob(uint64_t index) {
   if (round_robin_) return Wake(static_cast<int>(index % lanes_.size()));
   // More lanes than threads would only spread the same keys over more tables.
   if (running_ >= threads_) return;
+  // While one lane keeps up with small jobs, a second would only take their producer's core.
+  if (running_ > 0 && ticket(index).haste == Haste::kWithOthers && !full()) return;
   const auto idle =
       std::find_if(lanes_.begin(), lanes_.end(), [](const Lane& lane) { return !lane.running; });
   Wake(static_cast<int>(idle - lanes_.begin()));

@@ -58,6 +58,13 @@ class Dispatcher {
     size_t job_bytes = 0;
   };
 
+  enum class Haste : uint8_t {
+    kAtOnce,
+    /// For a job that takes less time than waking a thread does. Unless a worker is running, it
+    /// waits for many more, for a job or a caller that cannot wait, or for Hasten().
+    kWithOthers,
+  };
+
   struct Load {
     /// For each worker.
     std::vector<double> busy_seconds;
@@ -72,7 +79,8 @@ class Dispatcher {
 
   /// Never blocks, so call WaitForRoom() first. `bytes` is the memory that the job holds while it
   /// waits. Returns the job's number, from 1.
-  uint64_t Submit(std::unique_ptr<Job> job, size_t bytes = 0);
+  uint64_t Submit(std::unique_ptr<Job> job, size_t bytes = 0, Haste haste = Haste::kAtOnce);
+  void Hasten();
 
   bool full() const { return full_.load(std::memory_order_relaxed); }
   /// Returns at once if the dispatcher has stopped.
@@ -91,6 +99,7 @@ class Dispatcher {
   struct Ticket {
     std::unique_ptr<Job> job;
     size_t bytes = 0;
+    Haste haste = Haste::kAtOnce;
     int worker = 0;
     bool prepared = false;
     /// Workers that have yet to apply it.
@@ -118,6 +127,7 @@ class Dispatcher {
   void Post(int worker, Lane::Step step);
   void Wake(int worker);
   void WakeForNewJob(uint64_t index);
+  void HastenLocked();
   void StopLocked(const absl::Status& why);
 
   ThreadPool& pool_;
@@ -138,6 +148,7 @@ class Dispatcher {
   uint64_t alone_ = 0;  // nothing is admitted until this many jobs have retired
   uint64_t awaited_ = UINT64_MAX;
   size_t queued_bytes_ = 0;
+  size_t unhurried_ = 0;  // jobs that were submitted without waking a worker
   int running_ = 0;
   bool retiring_ = false;
   double serial_seconds_ = 0;

@@ -21,7 +21,7 @@ class CsvEncoder final : public RowEncoder {
   CsvEncoder(const OutputSpec& spec, RowShape shape)
       : shape_(std::move(shape)), guard_(!spec.raw_cells) {}
 
-  void Encode(std::span<const Section> sections, ByteBuffer& out) override {
+  void Encode(std::span<const Section> sections, ByteBuffer& out) const override {
     for (const Section& section : sections) {
       if (section.opens_output) AppendHeader(out);
       for (const Row& row : section.rows) {

@@ -17,7 +17,7 @@ class JsonEncoder final : public RowEncoder {
     }
   }
 
-  void Encode(std::span<const Section> sections, ByteBuffer& out) override {
+  void Encode(std::span<const Section> sections, ByteBuffer& out) const override {
     ByteBuffer opening;
     for (const Section& section : sections) {
       opening.Clear();

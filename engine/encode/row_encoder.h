@@ -36,10 +36,14 @@ class RowEncoder {
  public:
   virtual ~RowEncoder() = default;
 
-  /// Whether it must see many rows at once, and in order, to lay them out. If not, Encode() may run
-  /// on many threads at once.
-  virtual bool is_serial() const { return false; }
-  virtual void Encode(std::span<const Section> sections, ByteBuffer& out) = 0;
+  /// Whether Measure() must see rows before they are encoded, to lay them out.
+  virtual bool measures() const { return false; }
+  /// From many threads at once, while none encodes.
+  virtual void Measure(std::span<const Section> /*sections*/) {}
+  /// What goes before `first`, of the sections that were measured together.
+  virtual void Lead(const Section& /*first*/, ByteBuffer& /*out*/) {}
+  /// From many threads at once.
+  virtual void Encode(std::span<const Section> sections, ByteBuffer& out) const = 0;
   /// Ends the output. `empty` says that there was no section.
   virtual void End(bool /*empty*/, ByteBuffer& /*out*/) {}
 };

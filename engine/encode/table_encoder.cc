@@ -1,6 +1,8 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <mutex>
+#include <utility>
 
 #include "aggregators/json_text.h"
 #include "engine/common/text.h"
@@ -88,24 +90,21 @@ class TableEncoder final : public RowEncoder {
     Widen(header_);
   }
 
-  bool is_serial() const override { return true; }
+  bool measures() const override { return true; }
 
-  void Encode(std::span<const Section> sections, ByteBuffer& out) override {
-    size_t rows = 0;
-    for (const Section& section : sections) rows += section.rows.size();
-    TableCells body;
-    body.cells.reserve(rows * columns_.size());
-    for (const Section& section : sections) {
-      for (const Row& row : section.rows) {
-        ForEachCell(shape_, section, row, [&](const Value& value) { body.Add(value); });
-        if (shape_.may_be_partial && !row.partial) body.BlankLast();
-      }
-    }
-    const bool first = sections.front().opens_output;
-    const bool widened = Widen(body);
-    if (widened && !first) out.Append('\n');
-    if (widened || first) AppendHeader(out);
-    AppendLines(body, out);
+  void Measure(std::span<const Section> sections) override {
+    const TableCells body = CellsOf(sections);
+    const std::lock_guard lock(mutex_);
+    widened_ = Widen(body) || widened_;
+  }
+
+  void Lead(const Section& first, ByteBuffer& out) override {
+    if (widened_ && !first.opens_output) out.Append('\n');
+    if (std::exchange(widened_, false) || first.opens_output) AppendHeader(out);
+  }
+
+  void Encode(std::span<const Section> sections, ByteBuffer& out) const override {
+    AppendLines(CellsOf(sections), out);
   }
 
   void End(bool empty, ByteBuffer& out) override {
@@ -119,6 +118,20 @@ class TableEncoder final : public RowEncoder {
     uint32_t width = 0;
     bool has_numbers = false;
   };
+
+  TableCells CellsOf(std::span<const Section> sections) const {
+    size_t rows = 0;
+    for (const Section& section : sections) rows += section.rows.size();
+    TableCells body;
+    body.cells.reserve(rows * columns_.size());
+    for (const Section& section : sections) {
+      for (const Row& row : section.rows) {
+        ForEachCell(shape_, section, row, [&](const Value& value) { body.Add(value); });
+        if (shape_.may_be_partial && !row.partial) body.BlankLast();
+      }
+    }
+    return body;
+  }
 
   bool Widen(const TableCells& lines) {
     bool widened = false;
@@ -144,7 +157,7 @@ class TableEncoder final : public RowEncoder {
     for (auto cell = lines.cells.begin(); cell != lines.cells.end(); out.Append('\n')) {
       size_t owed = 0;  // spaces, written only if more text follows
       for (const Column& column : columns_) {
-        const size_t slack = column.width - cell->width;
+        const size_t slack = column.width - std::min(cell->width, column.width);
         const size_t before = column.has_numbers ? slack : 0;
         owed += before;
         if (cell->size > 0) {
@@ -160,7 +173,9 @@ class TableEncoder final : public RowEncoder {
 
   const RowShape shape_;
   TableCells header_;
+  std::mutex mutex_;
   std::vector<Column> columns_;
+  bool widened_ = false;
 };
 
 }  // namespace

@@ -71,11 +71,15 @@ void Backlog::HandOver(Turn turn, WindowGroups& window) {
   window.spilled = std::move(due.spilled);
 }
 
-void Backlog::HandOverBundled(WindowGroups& window) {
+// `next_other` is the next window that has tables or is to be filled.
+void Backlog::HandOverBundled(WindowIndex next_other, WindowGroups& window) {
   if (!window.tables.empty() || !window.spilled.empty()) {
     return window.tables.push_back(bundled_->TakeTable());
   }
   window.row_bytes = bundled_->row_bytes();
+  const bool all_alike =
+      !window.early && !window.further && early_.empty() && progress.flushed.empty();
+  if (all_alike && !spill_->plan.rows.chooses() && bundled_->TakeSeries(next_other, window)) return;
   for (std::span<GroupRef> rest = bundled_->Take(); !rest.empty();
        rest = rest.subspan(window.runs.back().size())) {
     window.runs.push_back(rest.first(std::min(rest.size(), kGroupsInRun)));
@@ -113,7 +117,7 @@ absl::Status Backlog::Take(const Release& release, std::vector<WindowGroups>& wa
     window.filled = turn == of_fill;
     if (release.early) progress.flushed.insert(turn.window);
     if (turn == of_tables) HandOver(turn, window);
-    if (turn == of_bundle) HandOverBundled(window);
+    if (turn == of_bundle) HandOverBundled(std::min(of_tables, of_fill).epoch, window);
     bytes += kWaveBytesOfWindow + MemoryBytesOf(window.spilled);
     for (const auto& table : window.tables) bytes += table->groups.size() * kWaveBytesOfGroup;
     for (const auto& run : window.runs) bytes += run.size() * kWaveBytesOfGroup;

@@ -81,7 +81,7 @@ class Backlog {
   void Queue(SpilledTable table, WindowIndex window);
   absl::Status QueueSpilled(WindowIndex before);
   void HandOver(Turn turn, WindowGroups& window);
-  void HandOverBundled(WindowGroups& window);
+  void HandOverBundled(WindowIndex next_other, WindowGroups& window);
 
   Spill* spill_;
   ThreadPool* pool_;

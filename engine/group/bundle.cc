@@ -10,57 +10,92 @@
 
 namespace weir {
 
+struct BundledGroups::Ranked {
+  PaneIndex pane;
+  GroupRef group;
+
+  friend bool operator<(const Ranked& left, const Ranked& right) { return left.pane < right.pane; }
+};
+
 BundledGroups::BundledGroups(const Plan& plan, ThreadPool& pool, Tables bundles, bool preserve)
     : plan_(plan) {
   merged_.tables = std::move(bundles);
   MergeWindow(plan, {.preserve = preserve}, pool, merged_);
-  size_t count = 0;
-  for (const std::span<const GroupRef> run : merged_.runs) count += run.size();
-  groups_.reserve(count);
-  for (const std::span<const GroupRef> run : merged_.runs) {
-    groups_.insert(groups_.end(), run.begin(), run.end());
+  const size_t runs = merged_.runs.size();
+  std::vector<size_t> edges{0};
+  for (const std::span<const GroupRef> run : merged_.runs)
+    edges.push_back(edges.back() + run.size());
+  Arena scratch;
+  Ranked* const ranked = scratch.Allocate<Ranked>(edges.back());
+  const auto from = [&](size_t run) { return ranked + edges[std::min(run, runs)]; };
+  pool.ParallelFor(runs, [&](size_t run) { Rank(merged_.runs[run], {from(run), from(run + 1)}); });
+  for (size_t width = 1; width < runs; width *= 2) {
+    pool.ParallelFor((runs + width - 1) / (2 * width), [&](size_t pair) {
+      // Events come mostly in order of time, so neighbours overlap only at their ends.
+      Ranked* const middle = from((2 * pair + 1) * width);
+      std::inplace_merge(std::upper_bound(from(2 * pair * width), middle, middle[0]), middle,
+                         std::lower_bound(middle, from((2 * pair + 2) * width), middle[-1]));
+    });
   }
-  SortByPane();
+  Allocate(edges.back());
+  pool.ParallelFor(runs, [&](size_t run) { List({from(run), from(run + 1)}, edges[run]); });
 }
 
 BundledGroups::BundledGroups(const Plan& plan, const Table& bundle) : plan_(plan) {
   merged_.row_bytes = bundle.bytes() / std::max<size_t>(bundle.groups.size(), 1);
-  groups_.reserve(bundle.groups.size());
-  for (const KeyTable::Item& item : bundle.groups.items()) {
-    groups_.push_back(GroupRef::To(item.entry, item.place, bundle.worker));
-  }
-  SortByPane();
-}
-
-void BundledGroups::SortByPane() {
-  struct Ranked {
-    uint64_t pane;
-    GroupRef group;
-  };
-  panes_.resize(groups_.size());
-  for (size_t at = 0; at < groups_.size(); ++at) {
-    const char* key = groups_[at].entry() + plan_.state_bytes;
-    for (size_t left = plan_.events.keys.size(); left > 0; --left) UnpackValue(key);
-    panes_[at] = UnpackValue(key).as_int();
-  }
-  if (std::is_sorted(panes_.begin(), panes_.end())) return;
-  const PaneIndex first = *std::min_element(panes_.begin(), panes_.end());
+  Allocate(bundle.groups.size());
+  std::ranges::transform(bundle.groups.items(), groups_.begin(), [&](const KeyTable::Item& item) {
+    return GroupRef::To(item.entry, item.place, bundle.worker);
+  });
   Arena scratch;
   const std::span ranked(scratch.Allocate<Ranked>(groups_.size()), groups_.size());
-  for (size_t at = 0; at < ranked.size(); ++at) {
-    ranked[at] = {static_cast<uint64_t>(panes_[at] - first), groups_[at]};
+  Rank(groups_, ranked);
+  List(ranked, 0);
+}
+
+void BundledGroups::Allocate(size_t count) {
+  groups_ = {arena_.Allocate<GroupRef>(count), count};
+  panes_ = {arena_.Allocate<PaneIndex>(count), count};
+}
+
+// Sorts the groups by pane, into `ranked`.
+void BundledGroups::Rank(std::span<const GroupRef> groups, std::span<Ranked> ranked) const {
+  constexpr size_t kAhead = 16;
+  PaneIndex first = kAfterAllWindows;
+  for (size_t at = 0; at < groups.size(); ++at) {
+    if (at + kAhead < groups.size()) plan_.Prefetch(groups[at + kAhead].entry());
+    const char* key = groups[at].entry() + plan_.state_bytes;
+    for (size_t left = plan_.events.keys.size(); left > 0; --left) UnpackValue(key);
+    ranked[at] = {UnpackValue(key).as_int(), groups[at]};
+    first = std::min(first, ranked[at].pane);
   }
-  RadixSort(ranked, [](const Ranked& each) { return each.pane; });
-  for (size_t at = 0; at < ranked.size(); ++at) {
-    panes_[at] = first + static_cast<PaneIndex>(ranked[at].pane);
-    groups_[at] = ranked[at].group;
+  RadixSort(ranked, [&](const Ranked& each) { return static_cast<uint64_t>(each.pane - first); });
+}
+
+void BundledGroups::List(std::span<const Ranked> ranked, size_t at) {
+  for (const Ranked& each : ranked) {
+    panes_[at] = each.pane;
+    groups_[at++] = each.group;
   }
 }
 
 std::span<GroupRef> BundledGroups::Take() {
   const size_t first = next_;
   while (!empty() && next_pane() == panes_[first]) ++next_;
-  return std::span(groups_).subspan(first, next_ - first);
+  return groups_.subspan(first, next_ - first);
+}
+
+bool BundledGroups::TakeSeries(PaneIndex end, WindowGroups& window) {
+  std::span<const PaneIndex> panes = panes_.subspan(next_);
+  if (panes.size() > kGroupsInRun) {
+    end = std::min(end, panes[kGroupsInRun]);
+    panes = panes.first(kGroupsInRun);
+  }
+  window.series = {panes.begin(), std::ranges::lower_bound(panes, end)};
+  if (window.series.empty()) return false;
+  window.runs.push_back(groups_.subspan(next_, window.series.size()));
+  next_ += window.series.size();
+  return true;
 }
 
 std::shared_ptr<Table> BundledGroups::TakeTable() {

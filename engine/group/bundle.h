@@ -13,7 +13,8 @@
 
 // A table for each pane costs far more than the groups of a pane that has only a few. So a worker
 // that meets very many such panes goes on in a bundle: one table for all panes, in which the pane
-// is a further value at the end of each key. That needs tumbling windows that all close together.
+// is a further value at the end of each key. That needs tumbling windows that all close together:
+// those of a finite run, or those of a stream that one block both fills and closes.
 
 namespace weir {
 
@@ -32,14 +33,21 @@ class BundledGroups {
   std::span<GroupRef> Take();
   /// The same, as a table of that pane.
   std::shared_ptr<Table> TakeTable();
+  /// Makes `window` a series of as many of the panes before `end` as fit a run. False if none does.
+  bool TakeSeries(PaneIndex end, WindowGroups& window);
 
  private:
-  void SortByPane();
+  struct Ranked;
+
+  void Allocate(size_t count);
+  void Rank(std::span<const GroupRef> groups, std::span<Ranked> ranked) const;
+  void List(std::span<const Ranked> ranked, size_t at);
 
   const Plan& plan_;
   WindowGroups merged_;
-  std::vector<GroupRef> groups_;
-  std::vector<PaneIndex> panes_;
+  Arena arena_;
+  std::span<GroupRef> groups_;
+  std::span<PaneIndex> panes_;
   size_t next_ = 0;
   KeyBuilder keys_;
 };

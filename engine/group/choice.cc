@@ -51,12 +51,30 @@ class RowSorter {
       edges.push_back(
           EndOfTie(rows, std::min({edges.back() + kRowsInTask, wanted, rows.size()}) - 1));
     }
-    pool_.ParallelFor(edges.size() - 1, [&](size_t task) {
-      for (size_t at = edges[task], end = 0; at < edges[task + 1]; at = end) {
-        end = EndOfTie(rows.first(edges[task + 1]), at);
-        if (end - at > 1) BreakTie(rows.subspan(at, end - at), wanted - at, depth);
-      }
+    // A large tie is its task's last. It is left for later, when all threads can help with it.
+    std::vector<size_t> left(edges.size() - 1);
+    pool_.ParallelFor(left.size(), [&](size_t task) {
+      left[task] = BreakSmallTies(rows.first(edges[task + 1]), edges[task], wanted, depth);
     });
+    for (size_t task = 0; task < left.size(); ++task) {
+      const std::span<Ranked> tie = rows.first(edges[task + 1]).subspan(left[task]);
+      if (!tie.empty()) BreakTie(tie, wanted - left[task], depth);
+    }
+  }
+
+  // From `at` on. Returns where it met a large tie, or the end.
+  size_t BreakSmallTies(std::span<Ranked> rows, size_t at, size_t wanted, Depth depth) const {
+    for (size_t end = 0, fetched = at; at < rows.size(); at = end) {
+      end = EndOfTie(rows, at);
+      if (end - at > kRowsInTask) break;
+      if (end - at == 1) continue;
+      // The smallest are many, and each would wait for its own rows.
+      const size_t ahead = end - at <= kFewRows ? end + kFewRows : 0;
+      for (fetched = std::max(fetched, at); fetched < ahead; ++fetched)
+        Prefetch(rows, fetched, depth);
+      BreakTie(rows.subspan(at, end - at), wanted - at, depth);
+    }
+    return at;
   }
 
   static size_t EndOfTie(std::span<const Ranked> rows, size_t at) {
@@ -65,16 +83,22 @@ class RowSorter {
     return at;
   }
 
-  void SetPrefixes(std::span<Ranked> rows, Depth depth) const {
+  // For a loop that has reached `at`: the values of one row ahead, and the text of a nearer one.
+  static void Prefetch(std::span<const Ranked> rows, size_t at, Depth depth) {
     constexpr size_t kAhead = 8;
     const auto value_at = [&](size_t row) {
       return rows[std::min(row, rows.size() - 1)].candidate->keys() + depth.key;
     };
+    __builtin_prefetch(value_at(at + 2 * kAhead));
+    __builtin_prefetch(value_at(at + 2 * kAhead) + 1);
+    __builtin_prefetch(value_at(at + kAhead)->text().data());
+  }
+
+  void SetPrefixes(std::span<Ranked> rows, Depth depth) const {
     for (size_t at = 0; at < rows.size(); ++at) {
-      __builtin_prefetch(value_at(at + 2 * kAhead));
-      __builtin_prefetch(value_at(at + kAhead)->text().data());
-      rows[at].prefix =
-          SortPrefix::Of(*value_at(at), order_[depth.key].descending, depth.text_bytes);
+      Prefetch(rows, at, depth);
+      rows[at].prefix = SortPrefix::Of(rows[at].candidate->keys()[depth.key],
+                                       order_[depth.key].descending, depth.text_bytes);
     }
   }
 
@@ -85,9 +109,10 @@ class RowSorter {
     if (exact && depth.key + 1 == order_.size()) return;
     if (rows.size() <= kFewRows || depth.steps == kMostSteps ||
         (!exact && rows[0].candidate->keys()[depth.key].is_number())) {
+      const size_t key = depth.key + (exact ? 1 : 0);
       const auto before = [&](const Ranked& left, const Ranked& right) {
-        return CompareRows(order_.subspan(depth.key), left.candidate->keys() + depth.key,
-                           right.candidate->keys() + depth.key) < 0;
+        return CompareRows(order_.subspan(key), left.candidate->keys() + key,
+                           right.candidate->keys() + key) < 0;
       };
       if (!std::is_sorted(rows.begin(), rows.end(), before))
         std::stable_sort(rows.begin(), rows.end(), before);
@@ -147,7 +172,8 @@ class Chooser {
     const std::span<const GroupRef> groups = window_.runs[run];
     Arena& arena = arenas_[run];
     Finisher finisher(plan_);
-    const Columns columns = finisher.Finish(window_, groups, Finisher::Purpose::kChoice, arena);
+    const Columns columns =
+        finisher.Finish(window_.window, groups, Finisher::Purpose::kChoice, arena);
     std::vector<uint32_t> passed(finisher.rows().begin(), finisher.rows().end());
     if (plan_.rows.having) {
       RowFailures failures;

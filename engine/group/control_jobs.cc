@@ -54,8 +54,10 @@ absl::Status ClosingJob::Retire() {
   return machine_.outlet.Emit(*release_);
 }
 
-uint64_t SubmitClosing(Machine& machine, std::function<std::optional<Release>()> admit) {
-  return machine.dispatcher.Submit(std::make_unique<ControlJob>(machine, std::move(admit)));
+uint64_t SubmitClosing(Machine& machine, std::function<std::optional<Release>()> admit,
+                       Dispatcher::Haste haste) {
+  return machine.dispatcher.Submit(std::make_unique<ControlJob>(machine, std::move(admit)), 0,
+                                   haste);
 }
 
 uint64_t SubmitAlone(Machine& machine, std::function<absl::Status()> retire) {

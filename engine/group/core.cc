@@ -80,6 +80,7 @@ void Engine::Core::Tick() {
   const std::vector<std::shared_ptr<Stream>> lingering = std::exchange(lingering_, {});
   lock.unlock();
   for (const std::shared_ptr<Stream>& stream : lingering) stream->HandOn(/*lingered=*/true);
+  if (!lingering.empty()) machine_.dispatcher.Hasten();
   if (!WatchesClock(machine_) || machine_.dispatcher.stopped()) return;
   if (machine_.window_clock.CanAdvance(now) && !ticking_.exchange(true)) {
     SubmitClosing(machine_, [this, now] {

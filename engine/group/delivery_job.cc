@@ -58,6 +58,7 @@ class DeliveryJob final : public ClosingJob {
     if (origin_.source != nullptr) {
       latest_before_ = clock.watermarks().Deliver(*origin_.source, batch_->span.latest);
       release = clock.Advance(delivery_.now);
+      if (release) setting_.closes_before = release->before;
       clock.watermarks().Release(*origin_.source, delivery_.now);
     }
     return Close(release, by_key_ ? Route::kEveryWorker : Route::kOwnWorker);
@@ -264,7 +265,7 @@ class DeliveryJob final : public ClosingJob {
 
 }  // namespace
 
-uint64_t SubmitDelivery(Machine& machine, Delivery delivery) {
+uint64_t SubmitDelivery(Machine& machine, Delivery delivery, Dispatcher::Haste haste) {
   if (delivery.origin->source != nullptr) {
     machine.window_clock.watermarks().Hold(*delivery.origin->source);
   }
@@ -272,7 +273,7 @@ uint64_t SubmitDelivery(Machine& machine, Delivery delivery) {
   const size_t bytes = delivery.range && delivery.origin->has_id ? machine.options.block_bytes / 2
                                                                  : delivery.block.text.size();
   return machine.dispatcher.Submit(std::make_unique<DeliveryJob>(machine, std::move(delivery)),
-                                   bytes);
+                                   bytes, haste);
 }
 
 }  // namespace weir

@@ -18,6 +18,8 @@ namespace {
 // its text to stay in the cache until then.
 constexpr size_t kPieceStateBytes = size_t{512} << 10;
 constexpr size_t kLeastRowBytes = 128;
+// What a row takes besides, if it is alone in its window.
+constexpr size_t kSectionBytes = 256;
 
 }  // namespace
 
@@ -58,7 +60,7 @@ absl::Status Emitter::Emit(Backlog& backlog, const Release& release, Report& rep
     Stopwatch serial;
     WEIR_RETURN_IF_ERROR(backlog.Take(release, next));
     report.seconds.serial += serial.Lap();
-    if (plan_.grid.windowed()) report.last_window_end = plan_.grid.End(wave.back().window);
+    if (plan_.grid.windowed()) report.last_window_end = plan_.grid.End(wave.back().last_window());
     const bool fits = FitsMemory(spill_, wave.back());
     WEIR_RETURN_IF_ERROR(
         EmitInMemory({wave.data(), wave.size() - (fits ? 0 : 1)}, fits && next.empty(), report));
@@ -93,7 +95,6 @@ absl::Status Emitter::EmitInMemory(std::span<WindowGroups> wave, bool last, Repo
 }
 
 absl::Status Emitter::EmitFromDisk(WindowGroups window, bool last, Report& report) {
-  NameEdges(window);
   Stopwatch stopwatch;
   std::string failure;
   WEIR_RETURN_IF_ERROR(
@@ -107,14 +108,7 @@ absl::Status Emitter::EmitFromDisk(WindowGroups window, bool last, Report& repor
   return absl::OkStatus();
 }
 
-void Emitter::NameEdges(WindowLabel& window) const {
-  if (!plan_.grid.windowed() || partials_) return;
-  window.start_text = plan_.grid.Format(plan_.grid.Start(window.window));
-  window.end_text = plan_.grid.Format(plan_.grid.End(window.window));
-}
-
 absl::Status Emitter::Prepare(WindowGroups& window, std::string& failure) {
-  NameEdges(window);
   WEIR_RETURN_IF_ERROR(LoadSpilled(spill_, merge_, window));
   if (!window.tables.empty()) {
     MergeWindow(plan_, merge_, pool_, window);
@@ -136,15 +130,14 @@ void Emitter::WarnOfHaving(const std::string& failure, Report& report) {
 }
 
 std::vector<Emitter::Segments> Emitter::CutIntoPieces(std::span<const WindowGroups> wave) {
-  const size_t piece_bytes =
-      encoder() != nullptr && encoder()->is_serial() ? SIZE_MAX / 2 : kPieceStateBytes;
   std::vector<Segments> pieces;
   size_t room = 0;
   const auto add = [&](const WindowGroups& window, std::span<const GroupRef> groups, bool opens) {
-    const size_t row_bytes = std::max(window.row_bytes, kLeastRowBytes);
+    const size_t row_bytes =
+        std::max(window.row_bytes, kLeastRowBytes) + (window.series.empty() ? 0 : kSectionBytes);
     if (room < row_bytes) {
       pieces.emplace_back();
-      room = std::max(piece_bytes, row_bytes);
+      room = std::max(kPieceStateBytes, row_bytes);
     }
     groups = groups.first(std::min(groups.size(), room / row_bytes));
     room -= std::max<size_t>(groups.size(), 1) * row_bytes;
@@ -163,24 +156,43 @@ std::vector<Emitter::Segments> Emitter::CutIntoPieces(std::span<const WindowGrou
   return pieces;
 }
 
+Emitter::Piece& Emitter::PieceFor(size_t index) {
+  std::unique_ptr<Piece>& piece = pieces_[index % pieces_.size()];
+  if (piece == nullptr) {
+    piece = std::make_unique<Piece>(plan_, merge_.across_workers, output_.partials.splits);
+  }
+  return *piece;
+}
+
+// Finishing the rows twice is cheaper than keeping them all.
+void Emitter::Measure(std::span<const Segments> cut, RowEncoder& row_encoder) {
+  pool_.OrderedFor(
+      cut.size(), pieces_.size(),
+      [&](size_t index) { row_encoder.Measure(PieceFor(index).as_rows.Fill(cut[index])); },
+      [](size_t /*index*/) {});
+}
+
 absl::Status Emitter::Write(std::span<const WindowGroups> wave, bool last, Report& report) {
   const std::vector<Segments> cut = CutIntoPieces(wave);
   RowEncoder* const row_encoder = encoder();
+  if (row_encoder != nullptr && row_encoder->measures()) Measure(cut, *row_encoder);
   absl::Status status;
   std::atomic<bool> failed = false;
   const auto produce = [&](size_t index) {
-    std::unique_ptr<Piece>& piece = pieces_[index % pieces_.size()];
-    if (piece == nullptr) {
-      piece = std::make_unique<Piece>(plan_, merge_.across_workers, output_.partials.splits);
-    }
     if (failed) return;
+    Piece& piece = PieceFor(index);
     Stopwatch stopwatch;
-    partials_ ? piece->as_records.Fill(cut[index]) : piece->as_rows.Fill(cut[index], row_encoder);
-    piece->seconds = stopwatch.Lap();
+    if (partials_) {
+      piece.as_records.Fill(cut[index]);
+    } else if (const auto sections = piece.as_rows.Fill(cut[index]); row_encoder != nullptr) {
+      if (index == 0) row_encoder->Lead(sections.front(), piece.as_rows.text);
+      row_encoder->Encode(sections, piece.as_rows.text);
+    }
+    piece.seconds = stopwatch.Lap();
   };
   const auto consume = [&](size_t index) {
     if (failed) return;
-    Piece& piece = *pieces_[index % pieces_.size()];
+    Piece& piece = PieceFor(index);
     needs_flush_ = !last || index + 1 < cut.size();
     status = sink_({piece.as_rows.rows,
                     partials_ ? partials_->Add(piece.as_records) : piece.as_rows.text.view(),

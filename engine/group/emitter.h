@@ -68,10 +68,11 @@ class Emitter {
 
   absl::Status EmitInMemory(std::span<WindowGroups> wave, bool last, Report& report);
   absl::Status EmitFromDisk(WindowGroups window, bool last, Report& report);
-  void NameEdges(WindowLabel& window) const;
   absl::Status Prepare(WindowGroups& window, std::string& failure);
   void WarnOfHaving(const std::string& failure, Report& report);
   std::vector<Segments> CutIntoPieces(std::span<const WindowGroups> wave);
+  Piece& PieceFor(size_t index);
+  void Measure(std::span<const Segments> cut, RowEncoder& row_encoder);
   absl::Status Write(std::span<const WindowGroups> wave, bool last, Report& report);
   RowEncoder* encoder();
 

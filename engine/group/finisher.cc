@@ -7,8 +7,8 @@
 
 namespace weir {
 
-Columns Finisher::Finish(const WindowGroups& window, std::span<const GroupRef> groups,
-                         Purpose purpose, Arena& arena) {
+Columns Finisher::Finish(WindowIndex window, std::span<const GroupRef> groups, Purpose purpose,
+                         Arena& arena) {
   const RowPlan& plan = plan_.rows;
   const size_t count = groups.size();
   cells_.resize(std::max(cells_.size(), count * plan.column_count));
@@ -35,9 +35,11 @@ Columns Finisher::Finish(const WindowGroups& window, std::span<const GroupRef> g
     }
     ++column;
   }
-  for (; column < plan.given_count; ++column) {
+  for (; column < plan.given_count && plan_.grid.windowed(); ++column) {
     if (!plan.needed_for_choice[column]) continue;
-    const EdgeText& edge = column + 1 < plan.given_count ? window.start_text : window.end_text;
+    const WindowGrid& grid = plan_.grid;
+    const EdgeText edge =
+        grid.Format(column + 1 < plan.given_count ? grid.Start(window) : grid.End(window));
     std::fill_n(columns_[column], count, Value::String(arena.Copy(edge.view())));
   }
 

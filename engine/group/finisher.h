@@ -21,8 +21,8 @@ class Finisher {
     kChoice,
   };
 
-  /// The columns are valid until the next call, and their text as long as `arena` and the window.
-  Columns Finish(const WindowGroups& window, std::span<const GroupRef> groups, Purpose purpose,
+  /// The columns are valid until the next call, and their text as long as `arena` and the groups.
+  Columns Finish(WindowIndex window, std::span<const GroupRef> groups, Purpose purpose,
                  Arena& arena);
 
   /// Those of the last call.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "scheduler/stopwatch.h"
 
@@ -39,30 +38,65 @@ absl::Status Folder::Fold(Batch& batch, std::span<const uint32_t> rows, const Se
   row_arenas_.resize(row_groups_.size());
   if (rows.empty()) return absl::OkStatus();
   Stopwatch stopwatch;
+  const auto fold = [&](std::span<const uint32_t> some) {
+    FindGroups(some, setting.first_place);
+    seconds.key += stopwatch.Lap();
+    FoldAggregations(batch, some, setting.first_place);
+    seconds.fold += stopwatch.Lap();
+  };
   const std::optional<PaneIndex> only = OnlyPane(batch, setting);
-  for (size_t at = 0; at < rows.size(); at += KeyBuilder::kMaxRows) {
-    std::span<const uint32_t> some =
-        rows.subspan(at, std::min(KeyBuilder::kMaxRows, rows.size() - at));
+  rows = SetFleetingAside(batch, rows, setting);
+  absl::Status status;
+  ForEachKeyBatch(rows, [&](std::span<const uint32_t> some) {
+    if (!status.ok()) return;
     const bool stale = ForgetStaleRoutes();
     if (Table* const bundle = tables_.Bundle(); bundle != nullptr) {
       UseBundle(batch, some, *bundle);
     } else if (!only) {
       FindTables(batch, some, setting);
-    } else if (stale || at == 0) {
+    } else if (stale || some.data() == rows.data()) {
       row_tables_.fill(&TableFor(*only, setting.first_open));
     }
     if (tables_.room() != TableStore::Room::kPlenty || large_groups_.any_full()) [[unlikely]] {
       some = RefuseExcess(batch, some, refused);
     }
-    FindGroups(some, setting.first_place);
-    seconds.key += stopwatch.Lap();
-    FoldAggregations(batch, some, setting.first_place);
+    fold(some);
     for (; !perhaps_empty_.empty(); perhaps_empty_.pop_back())
       tables_.DropIfEmpty(perhaps_empty_.back());
-    WEIR_RETURN_IF_ERROR(tables_.KeepBudget());
-    seconds.fold += stopwatch.Lap();
+    status = tables_.KeepBudget();
+  });
+  ForEachKeyBatch(fleeting_, [&](std::span<const uint32_t> some) {
+    UseBundle(batch, some, tables_.BundleForClosing());
+    fold(some);
+  });
+  seconds.fold += stopwatch.Lap();
+  return status;
+}
+
+// Where the batch both fills and closes many small windows, their rows go to `fleeting_`. Returns
+// the others.
+std::span<const uint32_t> Folder::SetFleetingAside(const Batch& batch,
+                                                   std::span<const uint32_t> rows,
+                                                   const Setting& setting) {
+  fleeting_.clear();
+  if (setting.closes_before == kBeforeAllWindows || setting.first_open_by_row != nullptr ||
+      large_groups_.any_full()) {
+    return rows;
   }
-  return absl::OkStatus();
+  const WindowGrid& grid = plan_.grid;
+  const WindowIndex first = std::max(setting.first_open, grid.FirstWindowAt(batch.span.earliest));
+  const WindowIndex end = std::min(setting.closes_before, grid.FirstWindowAt(batch.span.latest));
+  if (end <= first ||
+      !tables_.SuitsBundle(rows.size(), static_cast<size_t>(end - first), batch.text.size())) {
+    return rows;
+  }
+  const Millis from = grid.Start(first);
+  const Millis before = grid.Start(end);
+  lasting_.clear();
+  for (const uint32_t row : rows) {
+    (batch.times[row] >= from && batch.times[row] < before ? fleeting_ : lasting_).push_back(row);
+  }
+  return lasting_;
 }
 
 // The pane of all the batch's rows, if they have one table.

@@ -25,6 +25,8 @@ class Folder {
     /// The first window that is open for its rows, unless `first_open_by_row` says.
     WindowIndex first_open = kBeforeAllWindows;
     const WindowIndex* first_open_by_row = nullptr;
+    /// The windows before this one close as soon as the batch is folded.
+    WindowIndex closes_before = kBeforeAllWindows;
   };
 
   Folder(Spill& spill, TableStore& tables)
@@ -48,6 +50,8 @@ class Folder {
   };
 
   void SetKeyColumns(Batch& batch);
+  std::span<const uint32_t> SetFleetingAside(const Batch& batch, std::span<const uint32_t> rows,
+                                             const Setting& setting);
   std::optional<PaneIndex> OnlyPane(const Batch& batch, const Setting& setting) const;
   bool ForgetStaleRoutes();
   void UseBundle(const Batch& batch, std::span<const uint32_t> rows, Table& bundle);
@@ -69,6 +73,8 @@ class Folder {
 
   std::vector<const Value*> key_columns_;
   std::vector<Value> panes_;  // by row, for a bundle
+  std::vector<uint32_t> fleeting_;
+  std::vector<uint32_t> lasting_;
   KeyBuilder keys_;
   std::array<Table*, KeyBuilder::kMaxRows> row_tables_{};
   std::array<uint32_t, KeyBuilder::kMaxRows> accepted_{};

@@ -52,10 +52,11 @@ struct Delivery {
 };
 
 /// Submits a job that takes a delivery through all its stages. Returns the job's number.
-uint64_t SubmitDelivery(Machine& machine, Delivery delivery);
+uint64_t SubmitDelivery(Machine& machine, Delivery delivery, Dispatcher::Haste haste);
 
 /// Submits a job that closes what `admit`, called in its turn, says.
-uint64_t SubmitClosing(Machine& machine, std::function<std::optional<Release>()> admit);
+uint64_t SubmitClosing(Machine& machine, std::function<std::optional<Release>()> admit,
+                       Dispatcher::Haste haste = Dispatcher::Haste::kAtOnce);
 
 /// Submits a job that calls `retire` in its turn, while no worker touches its tables.
 uint64_t SubmitAlone(Machine& machine, std::function<absl::Status()> retire);

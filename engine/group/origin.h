@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/group/window_grid.h"
 #include "scheduler/watermarks.h"
@@ -41,7 +41,7 @@ struct Origin {
   /// Retire(): the lines before the next block.
   uint64_t lines = 0;
   /// Retire(): tokens not yet acknowledged, by ascending `last_window`.
-  std::deque<Mark> waiting;
+  std::vector<Mark> waiting;
   /// Retire(), except that Admit() sets `ended`.
   Progress progress;
   /// Retire(): it was restored with `next_is_rejected`, and that event has yet to come again.

@@ -69,7 +69,7 @@ absl::Status Outlet::SendRejects(std::span<const Reject> rejects) {
 
 void Outlet::AwaitWindows(const std::shared_ptr<Origin>& origin, std::span<const Mark> marks) {
   if (marks.empty() || !ports_.acknowledge) return;
-  std::deque<Mark>& waiting = origin->waiting;
+  std::vector<Mark>& waiting = origin->waiting;
   const bool was_waiting = !waiting.empty();
   for (const Mark& mark : marks) {
     if (!waiting.empty() && mark.last_window <= waiting.back().last_window) {
@@ -84,10 +84,11 @@ void Outlet::AwaitWindows(const std::shared_ptr<Origin>& origin, std::span<const
 
 void Outlet::Acknowledge(Origin& origin, WindowIndex before) {
   Token token;
-  for (; !origin.waiting.empty() && origin.waiting.front().last_window < before;
-       origin.waiting.pop_front()) {
-    if (origin.waiting.front().token) token = origin.waiting.front().token;
+  auto mark = origin.waiting.begin();
+  for (; mark != origin.waiting.end() && mark->last_window < before; ++mark) {
+    if (mark->token) token = mark->token;
   }
+  origin.waiting.erase(origin.waiting.begin(), mark);
   if (token) ports_.acknowledge(origin.name, *token);
 }
 

@@ -72,6 +72,9 @@ struct RowPlan {
     bool descending;
   };
 
+  /// Whether a window's rows may be other than all its groups, in order of appearance.
+  bool chooses() const { return having || !order.empty() || limit; }
+
   size_t given_count = 0;
   size_t column_count = 0;
   std::vector<Computation> computations;

@@ -26,12 +26,19 @@ uint64_t NumberPrefix(const Value& number) {
                 (ordered & 7) == 0 && std::abs(nearest) < kLargestExact);
 }
 
+// Fewer than eight bytes, as a number. A loop over them would be mispredicted.
+uint64_t LoadFew(const char* from, size_t size) {
+  if (size >= 4) {
+    return LoadAs<uint32_t>(from) | uint64_t{LoadAs<uint32_t>(from + size - 4)} << 8 * (size - 4);
+  }
+  const auto byte = [&](size_t at) { return uint64_t{static_cast<uint8_t>(from[at])} << 8 * at; };
+  return size == 0 ? 0 : byte(0) | byte(size / 2) | byte(size - 1);
+}
+
 uint64_t TextPrefix(const Value& value, size_t skipped) {
   const std::string_view text = value.text().substr(skipped);
   const size_t taken = std::min(text.size(), SortPrefix::kTextBytes);
-  uint64_t bytes = 0;
-  for (size_t at = 0; at < taken; ++at)
-    bytes |= uint64_t{static_cast<uint8_t>(text[at])} << (53 - 8 * at);
+  const uint64_t bytes = __builtin_bswap64(LoadFew(text.data(), taken)) >> 3;
   return Prefix(value.kind() == Kind::kString ? PrefixClass::kString : PrefixClass::kJson,
                 bytes | taken, taken == text.size());
 }

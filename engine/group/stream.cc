@@ -1,5 +1,6 @@
 #include "engine/group/stream.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "aggregators/key.h"
@@ -262,10 +263,10 @@ void Producer::Stream::Submit(Delivery delivery) {
   if (splitter_.left_to_drop() > 0) delivery.input_bytes = 0;  // The checkpoint has counted them.
   delivery.seconds = std::exchange(seconds_, 0);
   const uint64_t settled = marks_.empty() ? 0 : splitter_.SettledOffset();
-  for (; !marks_.empty() && marks_.front().offset <= settled; marks_.pop_front()) {
-    delivery.marks.push_back(marks_.front());
-  }
-  last_job_ = SubmitDelivery(machine_, std::move(delivery));
+  const auto unsettled = std::ranges::upper_bound(marks_, settled, {}, &Mark::offset);
+  delivery.marks.assign(marks_.begin(), unsettled);
+  marks_.erase(marks_.begin(), unsettled);
+  last_job_ = SubmitDelivery(machine_, std::move(delivery), haste_);
 }
 
 absl::Status Producer::Stream::Fail(const absl::Status& status) {
@@ -286,6 +287,11 @@ absl::Status Producer::Stream::End(bool interrupted) {
   Dispatcher& dispatcher = machine_.dispatcher;
   if (std::exchange(ended_, true)) return dispatcher.status();
   interrupted_ = interrupted_ || interrupted || pushing_;
+  // A small file is most likely one of many. If it is still lingering, a tick is due to hasten it.
+  constexpr size_t kSmallFileBytes = size_t{16} << 10;
+  if (!origin_->live && lingering_ && splitter_.pending().size() < kSmallFileBytes) {
+    haste_ = Dispatcher::Haste::kWithOthers;
+  }
   absl::Status status = dispatcher.status();
   if (status.ok() && unpacker_ && !pushing_) {
     status = unpacker_->Finish(
@@ -319,7 +325,8 @@ void Producer::Stream::SubmitEnd() {
         if (!origin->live) clock.watermarks().Release(*origin->source, now);
         clock.watermarks().Leave(*origin->source, now);
         return clock.Advance(now);
-      });
+      },
+      haste_);
 }
 
 }  // namespace weir

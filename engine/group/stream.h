@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "engine/decode/splitter.h"
 #include "engine/decode/unpacker.h"
@@ -68,7 +68,7 @@ class Producer::Stream : public std::enable_shared_from_this<Stream> {
   Takes takes_ = Takes::kAnything;
   std::optional<Unpacker> unpacker_;
   Splitter splitter_;
-  std::deque<Mark> marks_;
+  std::vector<Mark> marks_;
   Millis now_;
   /// By the time of arrival, a block must not span the end of this pane.
   Millis pane_end_ = kDistantPast;
@@ -80,6 +80,7 @@ class Producer::Stream : public std::enable_shared_from_this<Stream> {
   /// where.
   uint64_t unsplit_bytes_ = 0;
   uint64_t unsplit_until_ = 0;
+  Dispatcher::Haste haste_ = Dispatcher::Haste::kAtOnce;
   bool lingering_ = false;
   /// A push of bytes is under way, though it may have let go of the lock.
   bool pushing_ = false;

@@ -56,9 +56,9 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
   const size_t buffer_bytes = small ? kFirstReadBytes : kReadBytes;
   const ReadBuffer buffer(buffer_bytes);
   std::optional<size_t> last_bytes;  // to read, once told to stop
-  bool at_end = false;               // most likely: a file gave less than was asked for
-  for (size_t wanted = regular ? kFirstReadBytes : kReadBytes;; wanted = buffer_bytes) {
-    if (!last_bytes && !at_end && ShouldStop(descriptor, stop_descriptor, -1)) {
+  for (bool first = true;; first = false) {
+    const size_t wanted = first && regular ? kFirstReadBytes : buffer_bytes;
+    if (!last_bytes && !(first && small) && ShouldStop(descriptor, stop_descriptor, -1)) {
       last_bytes = regular ? 0 : BytesWaiting(descriptor);
     }
     if (last_bytes == 0) break;
@@ -70,7 +70,7 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
     if (last_bytes) *last_bytes -= static_cast<size_t>(got);
     WEIR_RETURN_IF_ERROR(PushBytes({buffer.data(), static_cast<size_t>(got)}, {}, Patience::kWait));
     if (!regular) continue;
-    at_end = !at_end && static_cast<size_t>(got) < wanted;
+    if (first && small && got == about.st_size) return absl::OkStatus();
     if (const uint64_t skipped = Skip(); skipped > 0) {
       if (lseek(descriptor, static_cast<off_t>(skipped), SEEK_CUR) < 0) return fail();
     }

@@ -36,9 +36,19 @@ Table& TableStore::ForEvents(Table::Id id) {
 Table* TableStore::Bundle() {
   bundles_ = bundles_ || (tables_.size() >= spill_.budget.tables_before_bundle &&
                           groups() < kFewGroupsInPane * tables_.size());
-  if (bundles_ && bundle_ == nullptr)
-    bundle_ = std::make_shared<Table>(Table::Id{}, worker_, &bytes_);
-  return bundle_.get();
+  return bundles_ ? &BundleForClosing() : nullptr;
+}
+
+bool TableStore::SuitsBundle(size_t events, size_t panes, size_t text_bytes) const {
+  constexpr size_t kPanesWorthABundle = 8;
+  const size_t bytes = events * (spill_.plan.state_bytes + Table::kOwnBytes) + 2 * text_bytes;
+  return spill_.budget.may_bundle && panes >= kPanesWorthABundle &&
+         events < kFewGroupsInPane * panes && held() + bytes <= spill_.budget.worker_bytes;
+}
+
+Table& TableStore::BundleForClosing() {
+  if (bundle_ == nullptr) bundle_ = std::make_shared<Table>(Table::Id{}, worker_, &bytes_);
+  return *bundle_;
 }
 
 void TableStore::DropIfEmpty(Table::Id id) {

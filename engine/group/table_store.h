@@ -30,6 +30,11 @@ class TableStore {
   Table& ForLoading(Table::Id id) { return Find({id, true}); }
   /// Where events go instead, once there are very many panes of few groups; else null.
   Table* Bundle();
+  /// Whether a bundle would pay for so many events in so many panes, and fit the budget if they
+  /// have this much text.
+  bool SuitsBundle(size_t events, size_t panes, size_t text_bytes) const;
+  /// For the events of panes that the next TakeClosed() takes. Do not call KeepBudget() till then.
+  Table& BundleForClosing();
   uint64_t version() const { return version_; }
 
   void CountGroups(size_t added) { groups_.store(groups() + added, std::memory_order_relaxed); }

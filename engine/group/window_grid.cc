@@ -42,6 +42,7 @@ absl::StatusOr<absl::TimeZone> LoadZone(const std::string& name) {
 absl::StatusOr<WindowGrid> WindowGrid::Make(const GroupSpec& spec) {
   WindowGrid grid;
   WEIR_ASSIGN_OR_RETURN(grid.zone_, Blame(LoadZone(spec.time_zone), "tz"));
+  grid.utc_ = grid.zone_ == absl::UTCTimeZone();
   if (!spec.every) {
     if (spec.slide || spec.fill)
       return Blame(UsageError("it needs --every"), spec.slide ? "slide" : "fill");
@@ -66,7 +67,7 @@ absl::StatusOr<WindowGrid> WindowGrid::Make(const GroupSpec& spec) {
   const bool weeks = slide.unit == Period::Unit::kWeeks || every.unit == Period::Unit::kWeeks;
   const bool days = !months && grid.size_ % kMillisInDay == 0 && grid.slide_ % kMillisInDay == 0;
   grid.unit_ = months ? Unit::kMonths : Unit::kMilliseconds;
-  if (days && (weeks || grid.zone_ != absl::UTCTimeZone())) {
+  if (days && (weeks || !grid.utc_)) {
     grid.unit_ = Unit::kDays;
     grid.size_ /= kMillisInDay;
     grid.slide_ /= kMillisInDay;
@@ -112,41 +113,45 @@ bool WindowGrid::IsNear(int64_t index, int64_t step) const {
   return index >= -most && index <= most;
 }
 
-// absl::FormatTime() takes longer than all else that a small window needs.
 EdgeText WindowGrid::Format(Millis time) const {
+  EdgeText text;
+  text.size = static_cast<uint8_t>(Format(time, text.characters.data()) - text.characters.data());
+  return text;
+}
+
+// absl::FormatTime() takes longer than all else that a small window needs.
+char* WindowGrid::Format(Millis time, char* to) const {
   namespace chrono = std::chrono;
-  const bool utc = zone_ == absl::UTCTimeZone();
-  const chrono::seconds offset(utc ? 0 : zone_.At(absl::FromUnixMillis(time)).offset);
+  const chrono::seconds offset(utc_ ? 0 : zone_.At(absl::FromUnixMillis(time)).offset);
   const chrono::sys_time<chrono::milliseconds> local(chrono::milliseconds(time) + offset);
   const chrono::sys_days day = chrono::floor<chrono::days>(local);
   const chrono::year_month_day date(day);
-  const chrono::hh_mm_ss clock(local - day);
-  EdgeText text;
-  char* to = text.characters.data();
-  const auto two_digits = [&](char before, int64_t number) {
+  const auto millis = static_cast<uint32_t>((local - day).count());
+  const auto two_digits = [&](char before, uint32_t number) {
     *to++ = before;
     *to++ = static_cast<char>('0' + number / 10);
     *to++ = static_cast<char>('0' + number % 10);
   };
-  to = fmt::format_to(to, FMT_COMPILE("{:04}"), static_cast<int>(date.year()));
+  const int year = static_cast<int>(date.year());
+  to = year >= 1000 ? fmt::format_to(to, FMT_COMPILE("{}"), year)
+                    : fmt::format_to(to, FMT_COMPILE("{:04}"), year);
   two_digits('-', static_cast<unsigned>(date.month()));
   two_digits('-', static_cast<unsigned>(date.day()));
-  two_digits('T', clock.hours().count());
-  two_digits(':', clock.minutes().count());
-  two_digits(':', clock.seconds().count());
-  if (clock.subseconds().count() != 0) {
-    to = fmt::format_to(to, FMT_COMPILE(".{:03}"), clock.subseconds().count());
+  two_digits('T', millis / 3'600'000);
+  two_digits(':', millis / 60'000 % 60);
+  two_digits(':', millis / 1000 % 60);
+  if (millis % 1000 != 0) {
+    to = fmt::format_to(to, FMT_COMPILE(".{:03}"), millis % 1000);
     while (to[-1] == '0') --to;
   }
-  if (utc) {
+  if (utc_) {
     *to++ = 'Z';
   } else {
-    const int64_t minutes = offset.count() / 60;
-    two_digits(minutes < 0 ? '-' : '+', std::abs(minutes) / 60);
-    two_digits(':', std::abs(minutes) % 60);
+    const auto minutes = static_cast<uint32_t>(std::abs(offset.count()) / 60);
+    two_digits(offset.count() <= -60 ? '-' : '+', minutes / 60);
+    two_digits(':', minutes % 60);
   }
-  text.size = static_cast<uint8_t>(to - text.characters.data());
-  return text;
+  return to;
 }
 
 }  // namespace weir

@@ -88,6 +88,8 @@ class WindowGrid {
 
   /// RFC 3339, with the zone's offset.
   EdgeText Format(Millis time) const;
+  /// The same, to where an EdgeText would fit. Returns the end.
+  char* Format(Millis time, char* to) const;
 
  private:
   enum class Unit : uint8_t { kAllTime, kMilliseconds, kDays, kMonths };
@@ -103,6 +105,7 @@ class WindowGrid {
   bool overlapping_ = false;
   absl::CivilDay first_day_;
   absl::TimeZone zone_;
+  bool utc_ = true;
 };
 
 }  // namespace weir

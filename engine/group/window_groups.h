@@ -36,14 +36,13 @@ struct WindowLabel {
   bool further = false;
   /// It is reported even if it has no rows.
   bool filled = false;
-  EdgeText start_text;
-  EdgeText end_text;
 };
 
 /// As many as one task should take.
 inline constexpr size_t kGroupsInRun = 16384;
 
-/// One window on its way out; or, of one that is too large for memory, some consecutive rows.
+/// One window on its way out; or some consecutive rows of one that is too large for memory; or a
+/// series of small ones that have nothing to merge or choose.
 struct WindowGroups : WindowLabel {
   Tables tables;
   SpilledTables spilled;
@@ -52,11 +51,14 @@ struct WindowGroups : WindowLabel {
 
   /// Its rows in order, in runs of about kGroupsInRun or fewer. None is empty.
   absl::InlinedVector<std::span<GroupRef>, 1> runs;
+  /// For a series: the window of each row of its one run, ascending from `window`.
+  std::span<const WindowIndex> series;
   /// About how much state a row has.
   size_t row_bytes = 0;
   /// What `runs` and merged states need. Each arena is for one task.
   std::vector<std::unique_ptr<Arena>> arenas;
 
+  WindowIndex last_window() const { return series.empty() ? window : series.back(); }
   Arena& NewArena() { return *arenas.emplace_back(std::make_unique<Arena>()); }
   void DropEmptyRuns() {
     runs.erase(std::remove_if(runs.begin(), runs.end(), [](auto run) { return run.empty(); }),

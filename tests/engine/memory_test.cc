@@ -36,16 +36,18 @@ TEST(Memory, ChangesNoRow) {
   }
 }
 
-// From some thousand windows on, workers keep them in another way.
-TEST(Memory, VeryManySmallWindowsGiveTheRowsOfAStream) {
+// From some thousand windows on, or where one block closes many, workers keep them in another way.
+TEST(Memory, VeryManySmallWindowsGiveTheRowsOfATrickle) {
   Random random(3);
-  const std::string input = WideEvents(random, 12'000, 2, 2);
-  for (const char* shape : {"--by k --sort -k --limit 1", "--fill --where id % 10 > 2", "--by k"}) {
-    const std::string flags =
-        Concat(shape, " --agg collect(v) --agg last(id) --time t --every 1s --block 30000");
-    const std::string wanted = RunJob(ParseJob(flags + " --lateness 0s"), input).text;
+  const std::string input = WideEvents(random, 20'000, 2, 2);
+  for (const char* shape : {"--by k --sort -k --limit 1", "--fill --where id % 10 > 2",
+                            "--by k --wrap rows", "--by k --calc at=window_end --shard key"}) {
+    const std::string job = Concat(shape, " --agg collect(v) --agg last(id) --time t --every 1s");
+    const std::string wanted = RunJob(ParseJob(job + " --lateness 0s --block 500"), input).text;
+    const std::string flags = job + " --block 30000 --workers 2";
+    EXPECT_TRUE(RunJob(ParseJob(flags + " --lateness 0s"), input).text == wanted) << shape;
     EXPECT_TRUE(RunJob(ParseJob(flags + " --memory 1000000"), input).text == wanted) << shape;
-    Session session(flags + " --workers 2");
+    Session session(flags);
     Producer producer = session.NewProducer();
     ASSERT_OK(producer.Push(input));
     ASSERT_OK(session.engine().Peek([](const Rows& /*rows*/) { return absl::OkStatus(); }));

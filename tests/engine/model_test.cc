@@ -217,6 +217,15 @@ TEST(AgainstModel, LateAndFutureEvents) {
   });
 }
 
+TEST(AgainstModel, BlocksThatCloseManyWindows) {
+  ForEachSeed(6, [](Trial& trial) {
+    trial.shape.events = 1500;
+    trial.flags += " --time t --every 1s";
+    trial.AddLateness();
+    trial.flags += trial.random.Pick({"", "", " --sort -n --limit 2"});
+  });
+}
+
 TEST(AgainstModel, LateEventsGoIntoFurtherRows) {
   const auto arrange = [](Trial& trial) {
     trial.random.OneIn(3) ? trial.AddSlidingWindows() : trial.AddWindows();

@@ -1,5 +1,8 @@
 // How rows and rejects are written.
 
+#include <algorithm>
+
+#include "engine/common/text.h"
 #include "tests/engine/harness.h"
 
 namespace weir::test {
@@ -61,6 +64,18 @@ TEST(Output, TablesEscapeControlCharacters) {
   }
 }
 
+TEST(Output, ALongTableIsLaidOutForItsWidestCell) {
+  std::string input;
+  for (int key = 0; key < 20'000; ++key) input += Concat(R"({"k":)", key, "}\n");
+  input += R"({"k":1234567890})";
+  const std::vector<std::string> lines =
+      LinesOf(RunJob(ParseJob("--by k --format table --workers 2"), input).text);
+  ASSERT_EQ(lines.size(), 20'003U);
+  EXPECT_EQ(lines[1], "----------  -----");
+  EXPECT_EQ(lines[2], "         0      1");
+  EXPECT_EQ(lines.back(), "1234567890      1");
+}
+
 TEST(Output, NoFormatLeavesTypedRows) {
   const Outcome outcome = RunJob(ParseJob("--by k --format none"), R"({"k":"a"})");
   EXPECT_EQ(outcome.text, "");
@@ -72,6 +87,22 @@ TEST(Output, SortOrdersKinds) {
                   R"([{"k":"a"},{"k":10},{"k":"B"},{"k":true},{"k":9.5},{},{"k":false},{"k":"é"}])",
                   "k,count\n,1\nfalse,1\ntrue,1\n9.5,1\n10,1\nB,1\na,1\né,1"},
                  {"--by k --limit 0", R"({"k":1})", ""}});
+}
+
+TEST(Output, SortBreaksTiesOfAnySize) {
+  std::string input;
+  std::vector<std::pair<int, std::string>> rows;
+  for (int at = 0; at < 40'000; ++at) {
+    const int key = at * 7919 % 40'000;
+    rows.emplace_back(key < 30'000 ? 0 : key / 3,
+                      std::string(static_cast<size_t>(key % 9), 'x') + std::to_string(key));
+    input += Concat(R"({"a":)", rows.back().first, R"(,"b":"n)", rows.back().second, "\"}\n");
+  }
+  std::ranges::sort(rows);
+  std::string wanted = "a,b,count\n";
+  for (const auto& [first, second] : rows) wanted += Concat(first, ",n", second, ",1\n");
+  EXPECT_TRUE(RunJob(ParseJob("--by a,b --sort a,b --format csv --workers 2"), input).text ==
+              wanted);
 }
 
 TEST(Output, RejectsAreLinesOfJson) {

@@ -60,6 +60,24 @@ TEST(Ports, ALoneEventIsNotStuck) {
   }
 }
 
+TEST(Ports, SmallFilesAreNotStuck) {
+  for (const char* shard : {"balanced", "round-robin"}) {
+    for (const size_t files : {1U, 50U, 1000U}) {
+      std::promise<void> arrived;
+      size_t rejected = 0;
+      Session session(ParseJob(Concat("--agg sum(v) --workers 3 --shard ", shard)),
+                      {.rejects = [&](std::span<const Reject> rejects) {
+                        if ((rejected += rejects.size()) == files) arrived.set_value();
+                        return absl::OkStatus();
+                      }});
+      for (size_t file = 0; file < files; ++file) {
+        EXPECT_OK(session.NewProducer({.live = false}).Push("{\"v\":true}"));
+      }
+      EXPECT_EQ(arrived.get_future().wait_for(std::chrono::minutes(1)), std::future_status::ready);
+    }
+  }
+}
+
 TEST(Ports, TryLaterIsOfferedTheSameAgain) {
   std::vector<std::string> offers;
   const auto accept_every_third = [&](std::string_view offer) {

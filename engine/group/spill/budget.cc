@@ -14,17 +14,18 @@ constexpr size_t kLeastGroupBytes = size_t{1} << 20;
 
 size_t MemoryBytes(const Plan& plan, const EngineOptions& options) {
   if (plan.Unsavable() != nullptr) return SIZE_MAX / 2;
-  return options.memory_bytes != 0 ? options.memory_bytes : DefaultMemoryBytes();
+  return MemoryBytesFor(options.memory_bytes);
 }
 
 }  // namespace
 
 Budget::Budget(const Plan& plan, const EngineOptions& options, int threads)
-    : stream(options.stream.value_or(plan.closing != Closing::kNothing)) {
+    : stream(options.stream.value_or(plan.closing != Closing::kNothing)),
+      may_bundle(plan.events.time && !plan.grid.overlapping() && options.merge &&
+                 options.output.format != OutputFormat::kPartials) {
   const size_t memory = MemoryBytes(plan, options);
   worker_bytes = memory / 2 / static_cast<size_t>(options.workers);
-  if (plan.events.time && plan.closing == Closing::kNothing && !plan.grid.overlapping() &&
-      !stream && options.merge && options.output.format != OutputFormat::kPartials) {
+  if (may_bundle && plan.closing == Closing::kNothing && !stream) {
     tables_before_bundle = std::clamp<size_t>(worker_bytes / 4096, 2, 2048);
   }
   range_bytes =

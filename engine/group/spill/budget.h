@@ -15,9 +15,11 @@ struct Budget {
   Budget(const Plan& plan, const EngineOptions& options, int threads);
 
   bool stream;
+  /// See bundle.h.
+  bool may_bundle;
   /// For each worker's tables.
   size_t worker_bytes;
-  /// How many tables of few groups a worker makes before it starts a bundle: see bundle.h.
+  /// How many tables of few groups a worker of a finite run makes before it starts a bundle.
   size_t tables_before_bundle = SIZE_MAX;
   /// For each thread's part of a merge.
   size_t range_bytes;

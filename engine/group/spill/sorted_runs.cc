@@ -28,7 +28,7 @@ absl::StatusOr<std::shared_ptr<const Run>> WriteSortedRun(Spill& spill,
   for (const std::span<const GroupRef> groups : window.runs) {
     scratch.Clear();
     const bool sorted = !plan.rows.order.empty();
-    const Columns columns = finisher.Finish(window, groups.first(sorted ? groups.size() : 0),
+    const Columns columns = finisher.Finish(window.window, groups.first(sorted ? groups.size() : 0),
                                             Finisher::Purpose::kChoice, scratch);
     for (size_t row = 0; row < groups.size(); ++row) {
       plan.Prefetch(groups[std::min(row + 16, groups.size() - 1)].entry());
