@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(weir VERSION 0.2.0 LANGUAGES CXX
+project(weir VERSION 0.2.1 LANGUAGES CXX
         DESCRIPTION "Groups and aggregates event streams on many workers")
 
 option(WEIR_BUILD_TOOLS "Build the weir command and the connectors" ${PROJECT_IS_TOP_LEVEL})
