@@ -28,6 +28,8 @@ TOTALS = Workload("totals", orders.ORDERS, ("region", "state"), (COUNT, TAKINGS)
 HOURLY = replace(TOTALS, time="placed", every_s=3600)
 # Nearly a row for each event.
 PAIRS = replace(TOTALS, keys=("customer", "sku"))
+# Nearly a window for each event.
+SECONDLY = replace(TOTALS, data=orders.ORDERS_CSV, keys=("state",), time="placed", every_s=1)
 
 
 def reading(data: Dataset, *flags: str) -> Row:
@@ -167,15 +169,21 @@ def in_table(out: Path) -> int:
     return sum(int(cells[2]) for cells in rows if cells[2].isdigit())
 
 
+def table(stage: Stage) -> Contest:
+    contest = adding_up("--format=table", events=in_table)(stage)
+    select = peers.duckdb_query(PAIRS, contest.source)
+    duckdb = partial(stage.run, ["duckdb", "-column", "-c", select])
+    return replace(contest, rivals={"DuckDB": duckdb}, rivals_right=None)
+
+
 GROUPING = {
     "regex": question(replace(HOURLY, where=Matches("url", "/(garden|toys)/.*session=[0-7]"))),
     "let-calc-having": through(HOURLY, computed),
     "long-keys": question(replace(TOTALS, keys=("url",))),
     "hot-key": question(replace(TOTALS, keys=("channel",))),
     "many-keys": question(PAIRS),
-    "million-windows": question(
-        replace(TOTALS, data=orders.ORDERS_CSV, keys=("state",), time="placed", every_s=1)
-    ),
+    "million-windows": question(SECONDLY),
+    "million-closing": question(SECONDLY, "--lateness=1m"),
     "slide": question(replace(HOURLY, slide_s=300)),
     "tz": question(replace(DAILY, zone="Europe/Madrid")),
     "lateness": question(HOURLY, "--lateness=1m"),
@@ -214,7 +222,7 @@ STATE = {
 OUTPUTS = {
     "to-json": question(PAIRS, "--format=json", suffix=".json"),
     "to-csv": question(PAIRS, "--format=csv", suffix=".csv"),
-    "to-table": adding_up("--format=table", events=in_table),
+    "to-table": table,
     "wrap": adding_up("--wrap=rows", events=in_wrapped),
     "fields": fields,
 }
