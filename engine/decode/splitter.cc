@@ -16,13 +16,13 @@ absl::Status Splitter::Cut(Urgency urgency, absl::FunctionRef<void(Block)> emit)
   if (framer_ == nullptr) {
     WEIR_ASSIGN_OR_RETURN(Sniffed sniffed, Sniff(pending_.view(), last, name_, spec_, fields_));
     framer_ = std::move(sniffed.framer);
-    if (sniffed.header_bytes > 0) emit(Take({sniffed.header_bytes}));
+    if (sniffed.header_bytes > 0) emit(Take({sniffed.header_bytes}, last));
   }
   while (framer_ != nullptr && !broken_ && (last || !pending_.empty())) {
     Frame frame = framer_->Next({pending_.data(), pending_.size()}, last);
     broken_ = frame.breakage.has_value();
     if (frame.size == 0 && !broken_) break;
-    emit(Take(std::move(frame)));
+    emit(Take(std::move(frame), last));
   }
   if (broken_) pending_.Clear();
   // An unfinished event is scanned from its start each time, so the steps must grow with it.
@@ -48,7 +48,7 @@ void Splitter::DropFrom(Frame& frame) {
   if (frame.breakage) frame.breakage->offset -= std::min(bytes, frame.breakage->offset);
 }
 
-Block Splitter::Take(Frame frame) {
+Block Splitter::Take(Frame frame, bool last) {
   if (left_to_drop() > 0) DropFrom(frame);
   Block block{.format = std::move(frame.format),
               .input_offset = offset_,
@@ -67,7 +67,9 @@ Block Splitter::Take(Frame frame) {
     block.skipped_lines = CountLineEnds(pending_.view().substr(frame.size, block.skipped_bytes));
   }
   // The block keeps the buffer if it fills most of it, and the rest moves to a new one.
-  if (frame.size >= pending_.capacity() / 4) {
+  if (last && frame.size == pending_.size()) {
+    block.text.swap(pending_);
+  } else if (frame.size >= pending_.capacity() / 4) {
     if (buffers_ != nullptr) block.text = buffers_->Take(frame.size);
     block.text.Reserve(pending_.size() + kPadding);
     block.text.Append(pending_.view().substr(frame.size));

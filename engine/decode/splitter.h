@@ -71,7 +71,7 @@ class Splitter {
   }
 
  private:
-  Block Take(Frame frame);
+  Block Take(Frame frame, bool last);
   void DropFrom(Frame& frame);
 
   const std::string name_;

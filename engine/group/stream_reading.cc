@@ -53,11 +53,12 @@ absl::Status Producer::Stream::ReadFrom(int descriptor, int stop_descriptor) {
   }
 
   const bool small = regular && static_cast<uint64_t>(about.st_size) < kFirstReadBytes;
-  const size_t buffer_bytes = small ? kFirstReadBytes : kReadBytes;
-  const ReadBuffer buffer(buffer_bytes);
+  alignas(64) std::array<char, kFirstReadBytes> small_buffer;
+  std::optional<ReadBuffer> large_buffer;
+  const std::span<char> buffer = small ? small_buffer : large_buffer.emplace(kReadBytes).span();
   std::optional<size_t> last_bytes;  // to read, once told to stop
   for (bool first = true;; first = false) {
-    const size_t wanted = first && regular ? kFirstReadBytes : buffer_bytes;
+    const size_t wanted = first && regular ? kFirstReadBytes : buffer.size();
     if (!last_bytes && !(first && small) && ShouldStop(descriptor, stop_descriptor, -1)) {
       last_bytes = regular ? 0 : BytesWaiting(descriptor);
     }
