@@ -10,6 +10,8 @@ namespace {
 
 // A wave of windows is merged in parallel, and then written. Its memory is kept small.
 constexpr size_t kMostWaveBytes = size_t{48} << 20;
+// So many small windows stay in the cache from their merge until they are written and freed.
+constexpr size_t kMostWaveWindows = 1024;
 constexpr size_t kWaveBytesOfWindow = 2048;
 constexpr size_t kWaveBytesOfGroup = 256;
 
@@ -56,6 +58,15 @@ absl::Status Backlog::QueueSpilled(WindowIndex before) {
   return absl::OkStatus();
 }
 
+// The same for a bundle whose panes must become tables: only a few are at any time.
+void Backlog::QueueBundled() {
+  while (bundled_ != nullptr && !bundled_->empty() &&
+         (due_.empty() || grid_->FirstWindow(bundled_->next_pane()) <= due_.begin()->first.epoch)) {
+    const std::shared_ptr<Table> table = bundled_->TakeTable();
+    Queue(table, table->id.epoch);
+  }
+}
+
 // Gives the window the tables of its turn, and queues them for their next.
 void Backlog::HandOver(Turn turn, WindowGroups& window) {
   Due due = std::move(due_.extract(due_.begin()).mapped());
@@ -97,11 +108,12 @@ absl::Status Backlog::Take(const Release& release, std::vector<WindowGroups>& wa
   const size_t most_bytes = std::min({kMostWaveBytes, budget.output_bytes, budget.range_bytes});
   constexpr Turn kNever{kAfterAllWindows, kAfterAllWindows};
   WindowIndex fill = std::max(progress.next_to_fill, release.fill_from);
-  for (size_t bytes = 0; bytes <= most_bytes;) {
+  for (size_t bytes = 0; bytes <= most_bytes && wave.size() < kMostWaveWindows;) {
     WEIR_RETURN_IF_ERROR(QueueSpilled(release.before));
+    if (!budget.bundles_leave_whole) QueueBundled();
     const Turn of_tables = due_.empty() ? kNever : due_.begin()->first;
     const Turn of_fill = fill < release.fill_before ? Turn{fill, fill} : kNever;
-    const Turn of_bundle = bundled_ == nullptr || bundled_->empty()
+    const Turn of_bundle = !budget.bundles_leave_whole || bundled_ == nullptr || bundled_->empty()
                                ? kNever
                                : Turn{bundled_->next_pane(), bundled_->next_pane()};
     const Turn turn = std::min({of_tables, of_fill, of_bundle});

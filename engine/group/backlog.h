@@ -80,6 +80,7 @@ class Backlog {
   void Queue(const std::shared_ptr<Table>& table, WindowIndex window);
   void Queue(SpilledTable table, WindowIndex window);
   absl::Status QueueSpilled(WindowIndex before);
+  void QueueBundled();
   void HandOver(Turn turn, WindowGroups& window);
   void HandOverBundled(WindowIndex next_other, WindowGroups& window);
 

@@ -101,8 +101,8 @@ bool BundledGroups::TakeSeries(PaneIndex end, WindowGroups& window) {
 std::shared_ptr<Table> BundledGroups::TakeTable() {
   const PaneIndex pane = next_pane();
   const std::span<const GroupRef> groups = Take();
-  auto table =
-      std::make_shared<Table>(Table::Id{pane, pane}, static_cast<int>(groups[0].worker), nullptr);
+  auto table = std::make_shared<Table>(Table::Id{plan_.grid.FirstWindow(pane), pane},
+                                       static_cast<int>(groups[0].worker), nullptr);
   table->groups.Reserve(groups.size(), table->arena);
   absl::InlinedVector<Value, 8> values(plan_.events.keys.size());
   absl::InlinedVector<const Value*, 8> columns;

@@ -13,8 +13,8 @@
 
 // A table for each pane costs far more than the groups of a pane that has only a few. So a worker
 // that meets very many such panes goes on in a bundle: one table for all panes, in which the pane
-// is a further value at the end of each key. That needs tumbling windows that all close together:
-// those of a finite run, or those of a stream that one block both fills and closes.
+// is a further value at the end of each key. That needs panes that all close together: those of a
+// finite run, or those of a stream that one block both fills and closes.
 
 namespace weir {
 

@@ -87,10 +87,11 @@ absl::Status Emitter::EmitInMemory(std::span<WindowGroups> wave, bool last, Repo
   report.seconds.merge += stopwatch.Lap() * static_cast<double>(std::clamp<size_t>(
                                                 tasks, 1, static_cast<size_t>(pool_.threads())));
   WEIR_RETURN_IF_ERROR(Write(wave, last, report));
-  pool_.ParallelFor(wave.size(), [&](size_t index) {
-    wave[index].arenas.clear();
-    wave[index].tables.clear();
-  });
+  // On one thread, since two would contend for the allocator.
+  for (WindowGroups& window : wave) {
+    window.arenas.clear();
+    window.tables.clear();
+  }
   return absl::OkStatus();
 }
 

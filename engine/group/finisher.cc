@@ -35,7 +35,7 @@ Columns Finisher::Finish(WindowIndex window, std::span<const GroupRef> groups, P
     }
     ++column;
   }
-  for (; column < plan.given_count && plan_.grid.windowed(); ++column) {
+  for (; column < plan.given_count; ++column) {
     if (!plan.needed_for_choice[column]) continue;
     const WindowGrid& grid = plan_.grid;
     const EdgeText edge =

@@ -42,7 +42,7 @@ Table* TableStore::Bundle() {
 bool TableStore::SuitsBundle(size_t events, size_t panes, size_t text_bytes) const {
   constexpr size_t kPanesWorthABundle = 8;
   const size_t bytes = events * (spill_.plan.state_bytes + Table::kOwnBytes) + 2 * text_bytes;
-  return spill_.budget.may_bundle && panes >= kPanesWorthABundle &&
+  return spill_.budget.bundles_leave_whole && panes >= kPanesWorthABundle &&
          events < kFewGroupsInPane * panes && held() + bytes <= spill_.budget.worker_bytes;
 }
 

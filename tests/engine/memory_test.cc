@@ -40,9 +40,10 @@ TEST(Memory, ChangesNoRow) {
 TEST(Memory, VeryManySmallWindowsGiveTheRowsOfATrickle) {
   Random random(3);
   const std::string input = WideEvents(random, 20'000, 2, 2);
-  for (const char* shape : {"--by k --sort -k --limit 1", "--fill --where id % 10 > 2",
-                            "--by k --wrap rows", "--by k --calc at=window_end --shard key"}) {
-    const std::string job = Concat(shape, " --agg collect(v) --agg last(id) --time t --every 1s");
+  for (const char* shape :
+       {"--by k --sort -k --limit 1", "--fill --where id % 10 > 2", "--by k --wrap rows",
+        "--by k --every 5s --slide 2s", "--by k --calc at=window_end --shard key"}) {
+    const std::string job = Concat("--agg collect(v) --agg last(id) --time t --every 1s ", shape);
     const std::string wanted = RunJob(ParseJob(job + " --lateness 0s --block 500"), input).text;
     const std::string flags = job + " --block 30000 --workers 2";
     EXPECT_TRUE(RunJob(ParseJob(flags + " --lateness 0s"), input).text == wanted) << shape;

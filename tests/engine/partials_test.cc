@@ -98,6 +98,14 @@ TEST(Partials, MergeToTheRowsOfOneEngine) {
   }
 }
 
+TEST(Partials, OfVeryManySmallWindows) {
+  Random random(1);
+  const std::string input = WideEvents(random, 6000, 3, 2);
+  const std::string flags = "--by k --agg collect(v) --time t --every 1s --workers 1 --block 9000";
+  EXPECT_TRUE(Merge(ParseJob(flags)).Of({PartialsOf(flags, input, {.splits = 2})}) ==
+              RunJob(ParseJob(flags), input).text);
+}
+
 TEST(Partials, SplitsHoldEachKeyOnceAndAreSmallEnoughForMessages) {
   Random random(1);
   const std::string flags = "--by id,k --agg collect(huge) --agg last(k) --workers 2";

@@ -21,11 +21,11 @@ size_t MemoryBytes(const Plan& plan, const EngineOptions& options) {
 
 Budget::Budget(const Plan& plan, const EngineOptions& options, int threads)
     : stream(options.stream.value_or(plan.closing != Closing::kNothing)),
-      may_bundle(plan.events.time && !plan.grid.overlapping() && options.merge &&
-                 options.output.format != OutputFormat::kPartials) {
+      bundles_leave_whole(options.merge && !plan.grid.overlapping() &&
+                          options.output.format != OutputFormat::kPartials) {
   const size_t memory = MemoryBytes(plan, options);
   worker_bytes = memory / 2 / static_cast<size_t>(options.workers);
-  if (may_bundle && plan.closing == Closing::kNothing && !stream) {
+  if (plan.events.time && plan.closing == Closing::kNothing && !stream && options.merge) {
     tables_before_bundle = std::clamp<size_t>(worker_bytes / 4096, 2, 2048);
   }
   range_bytes =

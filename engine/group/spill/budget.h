@@ -15,8 +15,8 @@ struct Budget {
   Budget(const Plan& plan, const EngineOptions& options, int threads);
 
   bool stream;
-  /// See bundle.h.
-  bool may_bundle;
+  /// Groups can leave straight from a bundle, without a table for each pane: see bundle.h.
+  bool bundles_leave_whole;
   /// For each worker's tables.
   size_t worker_bytes;
   /// How many tables of few groups a worker of a finite run makes before it starts a bundle.
