@@ -24,8 +24,7 @@ void Encode(benchmark::State& state, OutputFormat format) {
   ByteBuffer text;
   while (state.KeepRunning()) {
     text.Clear();
-    encoder->Measure({&section, 1});
-    encoder->Encode({&section, 1}, text);
+    encoder->MeasureAndEncode(section, text);
   }
   ReportRates(state, rows.size(), text.size());
 }

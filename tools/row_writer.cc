@@ -34,7 +34,7 @@ absl::Status RowWriter::Encode(std::span<const Row> rows, bool last) {
     const bool first = !std::exchange(started_, true);
     const Section section{
         .rows = rows, .opens_window = first, .closes_window = last, .opens_output = first};
-    encoder_->Encode({&section, 1}, text_);
+    encoder_->MeasureAndEncode(section, text_);
   }
   if (last) encoder_->End(!started_, text_);
   return text_.empty() ? absl::OkStatus() : sink_(text_.view());

@@ -44,6 +44,12 @@ class RowEncoder {
   virtual void Lead(const Section& /*first*/, ByteBuffer& /*out*/) {}
   /// From many threads at once.
   virtual void Encode(std::span<const Section> sections, ByteBuffer& out) const = 0;
+  /// All three, for one thread.
+  void MeasureAndEncode(const Section& section, ByteBuffer& out) {
+    Measure({&section, 1});
+    Lead(section, out);
+    Encode({&section, 1}, out);
+  }
   /// Ends the output. `empty` says that there was no section.
   virtual void End(bool /*empty*/, ByteBuffer& /*out*/) {}
 };
