@@ -9,11 +9,14 @@ the events are packed with lz4 and dealt out to many.
 import ctypes
 import itertools
 import json
+import os
 import resource
 import shlex
+import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 EVENTS = 2_000_000
 PARTITIONS = 32
@@ -32,7 +35,20 @@ def start_cluster() -> str:
     cluster = pointer("mock_cluster_new", pointer("new", 0, None, None, None), 1)
     for topic in (b"events", b"partials"):
         library.rd_kafka_mock_topic_create(cluster, topic, PARTITIONS, 1)
-    return ctypes.string_at(pointer("mock_cluster_bootstraps", cluster)).decode()
+    address = ctypes.string_at(pointer("mock_cluster_bootstraps", cluster)).decode()
+    answer_at_once(int(address.split(":")[1]))
+    return address
+
+
+def answer_at_once(port: int) -> None:
+    """Turns off Nagle's algorithm on this process's port, as a real broker does.
+
+    With it, the mock's second answer in a row waits 40 ms for the client to acknowledge the first.
+    """
+    for name in os.listdir("/proc/self/fd"):
+        with suppress(OSError), socket.fromfd(int(name), socket.AF_INET, socket.SOCK_STREAM) as own:
+            if own.getsockname() == ("127.0.0.1", port):
+                own.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def fill_topic(brokers: str, lines: list[bytes]) -> None:
@@ -43,7 +59,8 @@ def fill_topic(brokers: str, lines: list[bytes]) -> None:
 
 def consumer(brokers: str) -> str:
     """kcat, without the pauses that its defaults would make."""
-    return f"kcat -C -q -e -b {brokers} -X fetch.wait.max.ms=10 -X queued.min.messages=10000000"
+    eager = "-X fetch.wait.max.ms=10 -X queued.min.messages=10000000 -X socket.nagle.disable=true"
+    return f"kcat -C -q -e -b {brokers} {eager}"
 
 
 def timed(command: str) -> tuple[float, float, bytes]:
