@@ -145,7 +145,8 @@ absl::Status Checkpoint::Write(Engine& engine, File& file, const SaveOptions& op
     SealedWriter first(file, kVersion1.size(), 0);
     WEIR_RETURN_IF_ERROR(first.Write(bytes));
     SealedWriter chunks(file, first.offset(), Checksum(bytes, 0));
-    WEIR_RETURN_IF_ERROR(SaveGroups(core.machine(), [&](std::string_view chunk) {
+    const bool ends_output = options.suspend && core.machine().spill.budget.stream;
+    WEIR_RETURN_IF_ERROR(SaveGroups(core.machine(), ends_output, [&](std::string_view chunk) {
       return chunk.empty() ? absl::OkStatus() : chunks.Write(chunk);
     }));
     return chunks.Write({});
@@ -193,10 +194,9 @@ absl::StatusOr<std::unique_ptr<Engine>> Checkpoint::Restore(const GroupSpec& spe
       counters.workers = std::move(workers);
     });
     WEIR_RETURN_IF_ERROR(ForEachChunk(contents_->chunks(), [&](std::string_view chunk) {
-      return RestoreGroups(machine, chunk);
+      return RestoreGroups(machine, output, chunk);
     }));
     return machine.dispatcher.WaitFor(SubmitAlone(machine, [&] {
-      if (output == RestoredOutput::kNew) machine.outlet.emitter().set_partials_turn(0);
       machine.window_clock.Restore(header.time, machine.Now());
       return absl::OkStatus();
     }));

@@ -1,6 +1,5 @@
 #include "engine/connectors/continued_output.h"
 
-#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -9,11 +8,6 @@
 #include "engine/common/text.h"
 
 namespace weir {
-namespace {
-
-constexpr uint64_t kLongestFirstLine = uint64_t{1} << 20;
-
-}  // namespace
 
 std::string DirectoryOf(const std::string& path) {
   const std::string parent = std::filesystem::path(path).parent_path();
@@ -75,25 +69,23 @@ absl::Status ContinuedOutput::Open() {
 }
 
 absl::Status ContinuedOutput::AppendToOldText() {
-  if (size_ == 0 || options_.format == OutputFormat::kPartials) return absl::OkStatus();
-  if (options_.format == OutputFormat::kJson) {
-    return UsageError("a stream appends to ", options_.path,
-                      ", and a JSON array cannot follow what it holds; use --format ndjson");
-  }
-  first_line_.resize(std::min(size_, kLongestFirstLine));
-  WEIR_RETURN_IF_ERROR(file_->ReadAll(0, first_line_));
-  first_line_.resize(first_line_.find('\n') + 1);
-  char last = 0;
-  WEIR_RETURN_IF_ERROR(file_->ReadAll(size_ - 1, {&last, 1}));
-  return last == '\n' ? absl::OkStatus() : file_->Write(size_++, "\n");
+  const auto read = [this](uint64_t offset, size_t size) -> absl::StatusOr<std::string> {
+    std::string bytes(size, '\0');
+    WEIR_RETURN_IF_ERROR(file_->ReadAll(offset, bytes));
+    return bytes;
+  };
+  WEIR_ASSIGN_OR_RETURN(const std::string_view seam,
+                        old_text_.Read(options_.path, size_, options_.format, read));
+  return seam.empty() ? absl::OkStatus() : Append(seam);
 }
 
 absl::Status ContinuedOutput::Write(std::string_view text) {
   if (file_ == nullptr || text.empty()) return absl::OkStatus();
-  if (!std::exchange(wrote_, true) && options_.format == OutputFormat::kCsv &&
-      text.starts_with(first_line_)) {
-    text.remove_prefix(first_line_.size());
-  }
+  wrote_ = true;
+  return Append(old_text_.WithoutItsHeader(text));
+}
+
+absl::Status ContinuedOutput::Append(std::string_view text) {
   WEIR_RETURN_IF_ERROR(file_->Write(size_, text));
   size_ += text.size();
   needs_sync_ = true;

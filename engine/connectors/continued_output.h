@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "engine/connectors/fingerprint.h"
+#include "engine/connectors/old_text.h"
 #include "weir/disk.h"
 #include "weir/spec.h"
 
@@ -38,9 +39,13 @@ class ContinuedOutput {
   /// Decides whether the file is continued, and changes nothing. FailedPrecondition if the job had
   /// written to it, and it is no longer as it was.
   absl::Status Check(const std::string& directory);
-  /// After Check(): whether the checkpoint holds where the job's text starts, and if there is any.
+  /// After Check(): whether the checkpoint holds where the job's text starts.
   bool is_anchored() const { return continues_ || !is_in_place(); }
-  bool has_begun() const { return wrote_; }
+  /// Whether the engine goes on with its output. Partials do even if none has been written, since
+  /// the end that a suspended run gave them is cut off.
+  bool is_continued() const {
+    return wrote_ || (continues_ && options_.format == OutputFormat::kPartials);
+  }
   /// The file that holds the text so far, if this is another. Otherwise empty.
   std::string left_behind() const { return saved_.wrote && !continues_ ? saved_.path : ""; }
 
@@ -65,6 +70,7 @@ class ContinuedOutput {
     return continues_ || (!options_.path.empty() && options_.mode != Mode::kReplace);
   }
   absl::Status AppendToOldText();
+  absl::Status Append(std::string_view text);
 
   Disk& disk_;
   const Options options_;
@@ -77,8 +83,7 @@ class ContinuedOutput {
   bool wrote_ = false;
   std::atomic<bool> needs_sync_ = true;
   bool name_is_synced_ = false;
-  /// Of the text from before the job.
-  std::string first_line_;
+  OldText old_text_;
 };
 
 /// The directory that `path` is in.

@@ -163,7 +163,7 @@ class CheckpointedRun final : public RestartableRun {
     WEIR_ASSIGN_OR_RETURN(
         engine_, checkpoint.Restore(
                      spec, PortsToFiles(), options,
-                     output_.has_begun() ? RestoredOutput::kContinued : RestoredOutput::kNew));
+                     output_.is_continued() ? RestoredOutput::kContinued : RestoredOutput::kNew));
     WEIR_RETURN_IF_ERROR(files);
     if (finished_ && (has_journal() || restart_.reading.follow != Follow::kNo)) {
       return absl::FailedPreconditionError(

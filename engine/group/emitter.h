@@ -56,11 +56,8 @@ class Emitter {
   /// Ends the output.
   absl::Status End(const Counters& counters);
 
-  /// How many windows have left as partials, for a checkpoint.
-  uint64_t partials_turn() const { return partials_ ? partials_->turn : 0; }
-  void set_partials_turn(uint64_t turn) {
-    if (partials_) partials_->turn = turn;
-  }
+  /// Null unless the output is partials.
+  PartialWriter* partials() { return partials_ ? &*partials_ : nullptr; }
 
  private:
   struct Piece;

@@ -77,7 +77,7 @@ class GroupSaver {
   StateWriter chunk_;
 };
 
-absl::Status RestoreProgress(Machine& machine, StateReader& in) {
+absl::Status RestoreProgress(Machine& machine, RestoredOutput output, StateReader& in) {
   const auto window = [&] {
     const WindowIndex index = in.Int();
     in.Check(index == kBeforeAllWindows || index == kAfterAllWindows ||
@@ -87,10 +87,16 @@ absl::Status RestoreProgress(Machine& machine, StateReader& in) {
   Backlog::Progress progress{window(), window()};
   for (size_t left = in.Size(); left > 0; --left) progress.flushed.insert(window());
   const uint64_t turn = in.Count();
+  const bool has_counts = !in.rest().empty();
+  const Fates before_output = has_counts ? Fates::Take(in) : Fates();
+  const Fates before_next = has_counts ? Fates::Take(in) : Fates();
   if (!in.ok()) return DamagedGroups();
-  SubmitAlone(machine, [&machine, progress, turn] {
+  SubmitAlone(machine, [=, &machine] {
     machine.outlet.backlog().progress = progress;
-    machine.outlet.emitter().set_partials_turn(turn);
+    if (PartialWriter* const writer = machine.outlet.emitter().partials()) {
+      writer->turn = output == RestoredOutput::kNew ? 0 : turn;
+      writer->earlier = output == RestoredOutput::kNew ? before_next : before_output;
+    }
     return absl::OkStatus();
   });
   return absl::OkStatus();
@@ -114,7 +120,8 @@ absl::Status RestoreTables(Machine& machine, StateReader& in) {
 
 }  // namespace
 
-absl::Status SaveGroups(Machine& machine, absl::FunctionRef<absl::Status(std::string_view)> write) {
+absl::Status SaveGroups(Machine& machine, bool ends_output,
+                        absl::FunctionRef<absl::Status(std::string_view)> write) {
   const Backlog& backlog = machine.outlet.backlog();
   StateWriter progress;
   progress.Count(kProgressChunk);
@@ -122,7 +129,12 @@ absl::Status SaveGroups(Machine& machine, absl::FunctionRef<absl::Status(std::st
   progress.Int(backlog.progress.next_to_fill);
   progress.Count(backlog.progress.flushed.size());
   for (const WindowIndex window : backlog.progress.flushed) progress.Int(window);
-  progress.Count(machine.outlet.emitter().partials_turn());
+  const PartialWriter* const writer = machine.outlet.emitter().partials();
+  progress.Count(writer != nullptr ? writer->turn : 0);
+  if (writer != nullptr) {
+    writer->earlier.Put(progress);
+    (ends_output ? Fates::Of(machine.outlet.counters()) : writer->earlier).Put(progress);
+  }
   WEIR_RETURN_IF_ERROR(write(progress.view()));
 
   Backlog::Contents contents = backlog.contents();
@@ -132,10 +144,10 @@ absl::Status SaveGroups(Machine& machine, absl::FunctionRef<absl::Status(std::st
   return GroupSaver(*machine.plan, write).Save(contents, open.bundles);
 }
 
-absl::Status RestoreGroups(Machine& machine, std::string_view chunk) {
+absl::Status RestoreGroups(Machine& machine, RestoredOutput output, std::string_view chunk) {
   StateReader in(chunk);
   const uint64_t kind = in.Count();
-  const absl::Status status = kind == kProgressChunk ? RestoreProgress(machine, in)
+  const absl::Status status = kind == kProgressChunk ? RestoreProgress(machine, output, in)
                               : kind == kTablesChunk ? RestoreTables(machine, in)
                                                      : DamagedGroups();
   if (!status.ok()) machine.dispatcher.Stop(status);

@@ -40,8 +40,7 @@ void InputOrder::ForgetWindowsBefore(WindowIndex window) {
 bool InputOrder::End(const Partial& partial) {
   Source& source = sources_[partial.source];
   Split& split = source.splits[{partial.splits, partial.split}];
-  split.end =
-      Find(source, split, partial.splits) + partial.grouped + partial.filtered + partial.rejected;
+  split.end = Find(source, split, partial.splits) + partial.events.total();
   source.end = std::max(source.end, split.end);
   return !std::exchange(source.outputs[split.next_output++].counted, true);
 }

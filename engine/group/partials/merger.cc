@@ -100,8 +100,11 @@ class MachineMerger final : public Merger {
     if (!unread_.empty()) WEIR_RETURN_IF_ERROR(EndFile("the last file"));
     closed_ = true;
     SubmitRelease({.before = kAfterAllWindows, .early = ending == Engine::Ending::kInterrupted});
-    return machine_.dispatcher.WaitFor(
-        SubmitAlone(machine_, [this] { return machine_.outlet.EndOutput(); }));
+    return machine_.dispatcher.WaitFor(SubmitAlone(machine_, [this] {
+      if (PartialWriter* const writer = machine_.outlet.emitter().partials())
+        writer->repeated = earlier_;
+      return machine_.outlet.EndOutput();
+    }));
   }
 
   void Cancel() override {
@@ -145,15 +148,9 @@ class MachineMerger final : public Merger {
 
   absl::Status Take(std::string_view name, const Partial& partial, From from) {
     WEIR_RETURN_IF_ERROR(CheckJob(partial.spec));
-    const bool counts = partial.ends_output && order_.End(partial);
-    machine_.outlet.Count([&](Counters& counters) {
-      counters.input_bytes = counters.bytes += partial.bytes;
-      if (!counts) return;
-      counters.grouped += partial.grouped;
-      counters.filtered += partial.filtered;
-      counters.rejected += partial.rejected;
-      counters.events = counters.grouped + counters.filtered + counters.rejected;
-    });
+    machine_.outlet.Count(
+        [&](Counters& counters) { counters.input_bytes = counters.bytes += partial.bytes; });
+    if (partial.ends_output && order_.End(partial)) CountEvents(partial);
     if (partial.ends_output) return absl::OkStatus();
     WEIR_ASSIGN_OR_RETURN(const WindowIndex window, WindowOf(partial));
     earliest_ = std::min(earliest_, window);
@@ -166,6 +163,17 @@ class MachineMerger final : public Merger {
     load_.Add({window, window}, offset, partial.records);
     if (load_.full()) SubmitLoaded();
     return absl::OkStatus();
+  }
+
+  void CountEvents(const Partial& end) {
+    events_.Add(end.events);
+    earlier_.Add(end.earlier);
+    machine_.outlet.Count([&](Counters& counters) {
+      counters.grouped = events_.grouped - earlier_.grouped;
+      counters.filtered = events_.filtered - earlier_.filtered;
+      counters.rejected = events_.rejected - earlier_.rejected;
+      counters.events = events_.total() - earlier_.total();
+    });
   }
 
   void SubmitLoaded() {
@@ -192,6 +200,8 @@ class MachineMerger final : public Merger {
   Completeness file_;
   std::string checked_spec_;
   InputOrder order_;
+  Fates events_;
+  Fates earlier_;
   Load load_;
   std::vector<WindowIndex> early_;
   WindowIndex earliest_ = kAfterAllWindows;

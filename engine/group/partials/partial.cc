@@ -56,6 +56,21 @@ absl::StatusOr<std::string_view> BodyOfPartial(std::string_view bytes) {
 
 }  // namespace
 
+Fates Fates::Take(StateReader& in) {
+  const auto count = [&in] { return static_cast<uint64_t>(ReadTally(in)); };
+  return {count(), count(), count()};
+}
+
+void Fates::Put(StateWriter& out) const {
+  for (const uint64_t count : {grouped, filtered, rejected}) out.Count(count);
+}
+
+void Fates::Add(const Fates& more) {
+  grouped += more.grouped;
+  filtered += more.filtered;
+  rejected += more.rejected;
+}
+
 void AppendPartial(const Partial& partial, ByteBuffer& out) {
   StateWriter about;
   about.Text(partial.spec);
@@ -66,8 +81,8 @@ void AppendPartial(const Partial& partial, ByteBuffer& out) {
   about.Count((partial.ends_output ? kEndsOutput : 0) | (partial.last_piece ? kLastPiece : 0) |
               (partial.further ? kFurther : 0) | (partial.early ? kEarly : 0));
   if (partial.ends_output) {
-    for (const uint64_t count : {partial.grouped, partial.filtered, partial.rejected})
-      about.Count(count);
+    partial.events.Put(about);
+    if (partial.earlier.total() > 0) partial.earlier.Put(about);
   } else {
     about.Int(EdgeAt(partial.window_start));
     about.Int(EdgeAt(partial.window_end));
@@ -107,9 +122,9 @@ absl::StatusOr<Partial> ReadPartial(std::string_view bytes) {
   partial.further = (flags & kFurther) != 0;
   partial.early = (flags & kEarly) != 0;
   if (partial.ends_output) {
-    for (uint64_t* count : {&partial.grouped, &partial.filtered, &partial.rejected}) {
-      *count = static_cast<uint64_t>(ReadTally(in));
-    }
+    partial.events = Fates::Take(in);
+    if (!in.rest().empty()) partial.earlier = Fates::Take(in);
+    in.Check(partial.earlier.IsWithin(partial.events));
   } else {
     partial.window_start = TimeOfEdge(in.Int());
     partial.window_end = TimeOfEdge(in.Int());

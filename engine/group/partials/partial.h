@@ -12,6 +12,25 @@
 
 namespace weir {
 
+/// What became of some events.
+struct Fates {
+  static Fates Of(const Counters& counters) {
+    return {counters.grouped, counters.filtered, counters.rejected};
+  }
+  static Fates Take(StateReader& in);
+  void Put(StateWriter& out) const;
+
+  uint64_t total() const { return grouped + filtered + rejected; }
+  bool IsWithin(const Fates& all) const {
+    return grouped <= all.grouped && filtered <= all.filtered && rejected <= all.rejected;
+  }
+  void Add(const Fates& more);
+
+  uint64_t grouped = 0;
+  uint64_t filtered = 0;
+  uint64_t rejected = 0;
+};
+
 struct Partial : PartialInfo {
   std::string_view spec;
   /// How many windows its writer had written before, so that a gap shows.
@@ -21,10 +40,12 @@ struct Partial : PartialInfo {
   Place last_place = 0;
   std::string_view records;
 
-  // Where it ends the output: what became of the input's events.
-  uint64_t grouped = 0;
-  uint64_t filtered = 0;
-  uint64_t rejected = 0;
+  // Where it ends the output.
+
+  /// Of the job's events so far.
+  Fates events;
+  /// Of those that the end of an earlier output has counted, where a job went on in a new one.
+  Fates earlier;
 };
 
 void AppendPartial(const Partial& partial, ByteBuffer& out);

@@ -74,9 +74,10 @@ std::string_view PartialWriter::End(const Counters& counters) {
   for (uint32_t split = 0; split < spec_.splits; ++split) {
     Partial partial = Heading(split);
     partial.ends_output = true;
-    partial.grouped = counters.grouped;
-    partial.filtered = counters.filtered;
-    partial.rejected = counters.rejected;
+    partial.events = Fates::Of(counters);
+    partial.events.Add(repeated);
+    partial.earlier = earlier;
+    partial.earlier.Add(repeated);
     AppendPartial(partial, out_);
   }
   return out_.view();

@@ -57,6 +57,10 @@ class PartialWriter {
   uint64_t turn = 0;
   /// How many events have been read.
   uint64_t events = 0;
+  /// The events among the counters that an earlier output has counted.
+  Fates earlier;
+  /// Those that a merge has left out of its counters for that reason. They still take up places.
+  Fates repeated;
 
  private:
   struct Split {
