@@ -6,6 +6,7 @@ add_executable(weir_command
   cpu_targets.cc
   error_port.cc
   job_flags.cc
+  job_outputs.cc
   kafka_flags.cc
   live_flags.cc
   main.cc

@@ -19,7 +19,6 @@ namespace fs = std::filesystem;
 
 constexpr mode_t kOwnerOnly = 0600;
 constexpr mode_t kAnyone = 0666;
-constexpr size_t kLongestHeader = size_t{1} << 20;
 
 std::optional<struct stat> Look(const std::string& path) {
   struct stat info {};
@@ -57,7 +56,8 @@ bool Collide(const std::string& one, const std::string& other) {
 
 }  // namespace
 
-absl::Status OutputFile::Open(const std::string& path, Mode mode, Readers readers) {
+absl::Status OutputFile::Open(const std::string& path, Mode mode, Readers readers,
+                              OutputFormat format) {
   path_ = path == "-" ? "standard output" : path;
   const mode_t permissions = readers == Readers::kOwnerOnly ? kOwnerOnly : kAnyone;
   const std::optional<struct stat> old = Look(path);
@@ -75,7 +75,7 @@ absl::Status OutputFile::Open(const std::string& path, Mode mode, Readers reader
   if (!file_.is_open() || fstat(file_.get(), &info_) != 0) return Failure();
   if (standard || !is_regular()) return absl::OkStatus();
   if (readers == Readers::kOwnerOnly) WEIR_RETURN_IF_ERROR(KeepPrivate(file_.get(), path_));
-  return mode == Mode::kAppendBytes ? absl::OkStatus() : ResumeAfterOldText();
+  return AppendToOldText(format);
 }
 
 absl::Status OutputFile::OpenBeside(mode_t permissions) {
@@ -89,16 +89,17 @@ absl::Status OutputFile::OpenBeside(mode_t permissions) {
   return fstat(file_.get(), &info_) == 0 ? absl::OkStatus() : Failure();
 }
 
-absl::Status OutputFile::ResumeAfterOldText() {
-  if (info_.st_size == 0) return absl::OkStatus();
-  const std::string head = ReadAt(file_.get(), 0, kLongestHeader);
-  first_line_ = head.substr(0, head.find('\n') + 1);
-  // A line that a crash cut short must not spoil the next.
-  return ReadAt(file_.get(), info_.st_size - 1, 1) == "\n" ? absl::OkStatus() : Write("\n");
+absl::Status OutputFile::AppendToOldText(OutputFormat format) {
+  const auto read = [this](uint64_t offset, size_t bytes) {
+    return ReadAt(file_.get(), static_cast<off_t>(offset), bytes);
+  };
+  WEIR_ASSIGN_OR_RETURN(const std::string_view seam,
+                        old_text_.Read(path_, static_cast<uint64_t>(info_.st_size), format, read));
+  return WriteAll(file_.get(), seam) ? absl::OkStatus() : Failure();
 }
 
 absl::Status OutputFile::Write(std::string_view text) {
-  return WriteAll(file_.get(), text) ? absl::OkStatus() : Failure();
+  return WriteAll(file_.get(), old_text_.WithoutItsHeader(text)) ? absl::OkStatus() : Failure();
 }
 
 absl::Status OutputFile::Sync() const {

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "engine/common/descriptor.h"
+#include "engine/connectors/old_text.h"
 #include "weir/files.h"
 
 namespace weir::cli {
@@ -18,9 +19,8 @@ class OutputFile {
   enum class Mode : uint8_t {
     /// Writes beside the file, which keeps its old text until Commit().
     kReplace,
-    /// After the last line, which is ended if it was cut short.
+    /// See OldText.
     kAppend,
-    kAppendBytes,
     kTruncate,
   };
   enum class Readers : uint8_t { kAsUsual, kOwnerOnly };
@@ -30,7 +30,8 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile() { Discard(); }
 
-  absl::Status Open(const std::string& path, Mode mode, Readers readers = Readers::kAsUsual);
+  absl::Status Open(const std::string& path, Mode mode, Readers readers = Readers::kAsUsual,
+                    OutputFormat format = OutputFormat::kNdjson);
 
   /// Not buffered. If the reader of standard output has gone, the failure has no message.
   absl::Status Write(std::string_view text);
@@ -47,12 +48,10 @@ class OutputFile {
   bool is_regular() const { return S_ISREG(info_.st_mode); }
   /// OK unless this is a pipe that nobody reads any more.
   absl::Status CheckReader() const;
-  /// What a file that is appended to began with, with its line end. Otherwise empty.
-  const std::string& first_line() const { return first_line_; }
 
  private:
   absl::Status OpenBeside(mode_t permissions);
-  absl::Status ResumeAfterOldText();
+  absl::Status AppendToOldText(OutputFormat format);
   absl::Status Failure(int error = errno) const;
 
   std::string path_;
@@ -61,7 +60,7 @@ class OutputFile {
   std::string target_;
   Descriptor file_;
   struct stat info_ {};
-  std::string first_line_;
+  OldText old_text_;
 };
 
 /// Whether OutputFile would write `path` to a terminal, without opening it.

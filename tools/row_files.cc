@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <system_error>
-#include <utility>
 
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
@@ -54,25 +53,15 @@ absl::Status RowFiles::Plan(const JobConfig& config, const OutputPaths& paths,
 
 absl::Status RowFiles::Open(OutputFile::Mode mode) {
   using Readers = OutputFile::Readers;
-  const bool partials = format_ == OutputFormat::kPartials;
-  if (partials && mode == OutputFile::Mode::kAppend) mode = OutputFile::Mode::kAppendBytes;
+  const Readers readers =
+      format_ == OutputFormat::kPartials ? Readers::kOwnerOnly : Readers::kAsUsual;
   while (files_.size() < paths_.size()) files_.emplace_back();
-  for (size_t i = 0; i < paths_.size(); ++i) {
-    WEIR_RETURN_IF_ERROR(
-        files_[i].Open(paths_[i], mode, partials ? Readers::kOwnerOnly : Readers::kAsUsual));
-  }
-  if (format_ != OutputFormat::kJson || files_.front().first_line().empty())
-    return absl::OkStatus();
-  return UsageError("a stream appends to ", paths_.front(),
-                    ", and a JSON array cannot follow what it holds; use --format ndjson");
+  for (size_t i = 0; i < paths_.size(); ++i)
+    WEIR_RETURN_IF_ERROR(files_[i].Open(paths_[i], mode, readers, format_));
+  return absl::OkStatus();
 }
 
 absl::Status RowFiles::Write(std::string_view text) {
-  if (text.empty()) return absl::OkStatus();
-  const std::string& header = files_.front().first_line();
-  if (!std::exchange(wrote_, true) && format_ == OutputFormat::kCsv && text.starts_with(header)) {
-    text.remove_prefix(header.size());
-  }
   if (files_.size() == 1) return files_.front().Write(text);
   while (!text.empty()) {
     WEIR_ASSIGN_OR_RETURN(const PartialInfo partial, ReadPartialInfo(text));

@@ -22,8 +22,7 @@ class RowFiles {
   absl::Status Plan(const JobConfig& config, const OutputPaths& paths,
                     std::span<const InputFile> inputs);
 
-  // As those of OutputFile. When appending, a CSV header that the file starts with is not written
-  // again, and a JSON array is refused.
+  // As those of OutputFile.
   absl::Status Open(OutputFile::Mode mode);
   absl::Status Write(std::string_view text);
   absl::Status Sync() const;
@@ -35,7 +34,6 @@ class RowFiles {
  private:
   std::vector<std::string> paths_;
   OutputFormat format_ = OutputFormat::kNdjson;
-  bool wrote_ = false;
   std::deque<OutputFile> files_{1};
 };
 

@@ -4,21 +4,16 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/time/clock.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "tools/console.h"
-#include "tools/error_port.h"
-#include "tools/output_file.h"
+#include "tools/job_outputs.h"
 #include "tools/progress.h"
-#include "tools/row_files.h"
-#include "tools/stats.h"
 #include "tools/watcher.h"
 #include "weir/engine.h"
 
@@ -43,7 +38,8 @@ class JobRun {
     if (listens() && job_.paths.errors.empty()) {
       return UsageError("--listen needs --errors FILE, since its input cannot be read again");
     }
-    WEIR_RETURN_IF_ERROR(FindFiles());
+    WEIR_ASSIGN_OR_RETURN(inputs_, FindInputs(job_.inputs));
+    WEIR_RETURN_IF_ERROR(outputs_.Plan(job_.config, job_.paths, inputs_));
     WEIR_RETURN_IF_ERROR(StartEngine());
     absl::Status status = OpenOutputs();
     if (status.ok()) status = StartServers();
@@ -51,7 +47,9 @@ class JobRun {
       engine_->Cancel();
       return status;
     }
-    return Report(Feed());
+    status = Feed();
+    WEIR_ASSIGN_OR_RETURN(const int exit_status, outputs_.Finish(status, engine_->counters()));
+    return ending_signal_ != 0 ? 128 + ending_signal_ : exit_status;
   }
 
  private:
@@ -71,24 +69,17 @@ class JobRun {
       job_.inputs = {"-"};
       if (isatty(STDIN_FILENO) != 0) Say("no FILE is named, so type events here; Ctrl-D ends them");
     }
-    if (job_.paths.output.empty()) job_.paths.output = std::string(1, '-');
     if (is_endless() && spec_.every && !spec_.time.empty() && !spec_.lateness) {
       spec_.lateness = kLiveLateness;
     }
-    OutputSpec& output = job_.config.options.output;
-    if (!job_.config.Has("format")) output.format = DefaultFormat(job_.paths.output, output);
-  }
-
-  absl::Status FindFiles() {
-    WEIR_ASSIGN_OR_RETURN(inputs_, FindInputs(job_.inputs));
-    return rows_.Plan(job_.config, job_.paths, inputs_);
   }
 
   absl::Status StartEngine() {
     Watcher::HoldSignals();
     Ports ports = {
         .rows = [this](const Rows& rows) { return WriteRows(rows.text); },
-        .rejects = [this](std::span<const Reject> rejects) { return errors_.Write(rejects); },
+        .rejects =
+            [this](std::span<const Reject> rejects) { return outputs_.errors().Write(rejects); },
         .warning = Warn};
     job_.config.options.stream = is_stream();
     job_.listen.records = job_.config.input.records;
@@ -124,7 +115,7 @@ class JobRun {
     run_ = *std::move(run);
     engine_ = &run_->engine();
     job_.listen.journal = run_->journal();
-    errors_.Resume(engine_->counters());
+    outputs_.errors().Resume(engine_->counters());
     if (run_->was_finished()) {
       Say(Concat("the job has finished; to run it again, remove ", job_.checkpoint));
     }
@@ -133,17 +124,9 @@ class JobRun {
 
   // Only a job that is known to be sound touches its outputs.
   absl::Status OpenOutputs() {
-    using Mode = OutputFile::Mode;
     Watcher::ReleaseSignals();  // Opening a FIFO waits for its reader.
-    if (restart_.errors.empty()) {
-      WEIR_RETURN_IF_ERROR(errors_.Open(job_.paths.errors, is_stream()));
-    } else {
-      errors_.OnlyCount(job_.paths.errors);
-    }
-    if (restart_.output.empty()) {
-      WEIR_RETURN_IF_ERROR(rows_.Open(is_stream() ? Mode::kAppend : Mode::kReplace));
-    }
-    return stats_.Open(job_.paths.stats);
+    return outputs_.Open(job_.paths, is_stream(),
+                         {restart_.output, restart_.errors.empty() ? "" : job_.paths.errors});
   }
 
   absl::Status StartServers() {
@@ -168,13 +151,13 @@ class JobRun {
   absl::Status WriteRows(std::string_view text) {
     if (text.empty()) return absl::OkStatus();
     if (!feeding_) return TryLater();  // The clock can close a window before the outputs are open.
-    if (!rows_.is_regular()) EndProgress();
-    return rows_.Write(text);
+    if (!outputs_.rows().is_regular()) EndProgress();
+    return outputs_.rows().Write(text);
   }
 
   absl::Status Feed() {
     feeding_ = true;
-    Watcher::Callbacks callbacks = {.before_exit = [this] { DiscardOutputs(); },
+    Watcher::Callbacks callbacks = {.before_exit = [this] { outputs_.Discard(); },
                                     .tick = [this] { Tick(); }};
     if (is_live() || run_ != nullptr) callbacks.interrupt = [this] { stop_.Raise(); };
     absl::Status status;
@@ -201,21 +184,16 @@ class JobRun {
     return output_failure_.ok() ? status : output_failure_;
   }
 
-  void DiscardOutputs() const {
-    rows_.Discard();
-    stats_.Discard();
-  }
-
   void Tick() {
     const absl::Time now = absl::Now();
-    if (is_stream()) errors_.ReportCountsIfDue();
+    if (is_stream()) outputs_.errors().ReportCountsIfDue();
     if (now - start_ >= kProgressAfter && !(is_stream() && is_live())) {
       ShowProgress(ProgressLine(engine_->counters(), TotalBytes(), now - start_));
     }
     if (!reading_ || !is_live()) return;
     if (now - start_ >= kHeldBackNoticeAfter) NoteHeldBackRows();
     // A quiet input would keep a run alive that can no longer write.
-    output_failure_.Update(rows_.CheckReader());
+    output_failure_.Update(outputs_.rows().CheckReader());
     if (!output_failure_.ok() || !engine_->status().ok()) stop_.Raise();
   }
 
@@ -234,14 +212,6 @@ class JobRun {
                " writes each window as it closes"));
   }
 
-  absl::StatusOr<int> Report(absl::Status status) {
-    const Counters counters = engine_->counters();
-    errors_.ReportCounts();
-    if (status.ok() && !errors_.RejectedAll(counters.events)) status = rows_.Commit();
-    WEIR_RETURN_IF_ERROR(stats_.Finish(status, counters));
-    return ending_signal_ != 0 ? 128 + ending_signal_ : errors_.ExitStatus(counters.events);
-  }
-
   Job job_;
   GroupSpec& spec_;
   const absl::Time start_ = absl::Now();
@@ -250,9 +220,7 @@ class JobRun {
   RestartOptions restart_;
   /// That suspended a run on regular files.
   int ending_signal_ = 0;
-  RowFiles rows_;
-  StatsFile stats_;
-  ErrorPort errors_;
+  JobOutputs outputs_;
   StopFlag stop_;
   std::atomic<bool> feeding_ = false;
   std::atomic<bool> reading_ = true;
@@ -272,15 +240,6 @@ class JobRun {
 };
 
 }  // namespace
-
-OutputFormat DefaultFormat(const std::string& path, const OutputSpec& output) {
-  if (output.format == OutputFormat::kPartials) return output.format;
-  const std::string extension =
-      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-  if (extension == ".csv") return OutputFormat::kCsv;
-  if (extension == ".json") return OutputFormat::kJson;
-  return IsTerminal(path) && output.wrap.empty() ? OutputFormat::kTable : OutputFormat::kNdjson;
-}
 
 absl::StatusOr<int> RunJob(Job job) { return JobRun(std::move(job)).Run(); }
 

@@ -32,9 +32,6 @@ struct Job {
   absl::Duration checkpoint_every = RestartOptions().every;
 };
 
-/// The format of rows that go to `path`, where --format does not say.
-OutputFormat DefaultFormat(const std::string& path, const OutputSpec& output);
-
 /// Runs a job from its inputs to its outputs, with signals, progress and reports, and gives the
 /// exit status. Unless the config has `format`, that follows from where the rows go.
 absl::StatusOr<int> RunJob(Job job);

@@ -1,6 +1,5 @@
 #include "tools/run_kafka.h"
 
-#include <atomic>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -8,10 +7,7 @@
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "tools/console.h"
-#include "tools/error_port.h"
-#include "tools/output_file.h"
-#include "tools/row_files.h"
-#include "tools/stats.h"
+#include "tools/job_outputs.h"
 #include "tools/watcher.h"
 
 namespace weir::cli {
@@ -46,12 +42,14 @@ class KafkaRun {
   absl::StatusOr<int> Run(const Start& start) {
     WEIR_RETURN_IF_ERROR(RefuseOtherFlags(job_));
     ApplyDefaults();
-    if (writes_file()) WEIR_RETURN_IF_ERROR(rows_.Plan(job_.config, job_.paths, {}));
+    if (job_.kafka.output_topic.empty())
+      WEIR_RETURN_IF_ERROR(outputs_.Plan(job_.config, job_.paths, {}));
     Watcher::HoldSignals();
     auto started = start(
         job_,
-        {.rows = [this](const Rows& rows) { return rows_.Write(rows.text); },
-         .rejects = [this](std::span<const Reject> rejects) { return errors_.Write(rejects); },
+        {.rows = [this](const Rows& rows) { return outputs_.rows().Write(rows.text); },
+         .rejects =
+             [this](std::span<const Reject> rejects) { return outputs_.errors().Write(rejects); },
          .warning = Warn});
     if (!started.ok()) return job_.config.Locate(started.status());
     const std::unique_ptr<KafkaJob> kafka = *std::move(started);
@@ -62,68 +60,48 @@ class KafkaRun {
                             MetricsServer::Start([&] { return kafka->counters(); }, job_.metrics));
       Say(Concat("metrics on ", metrics->url(), "/metrics"));
     }
-    const absl::Status status = Watch(*kafka);
-    return Report(status, kafka->counters());
+    absl::Status status = Watch(*kafka);
+    status.Update(output_failure_);
+    return outputs_.Finish(status, kafka->counters());
   }
 
  private:
   // Only a topic read whole, and for nobody else, is like a file.
   bool appends() const { return !job_.kafka.until_end || !job_.kafka.consumer_group.empty(); }
-  bool writes_file() const { return job_.kafka.output_topic.empty(); }
 
   void ApplyDefaults() {
-    OutputSpec& output = job_.config.options.output;
-    if (job_.paths.output.empty()) job_.paths.output = std::string(1, '-');
-    if (writes_file() && !job_.config.Has("format"))
-      output.format = DefaultFormat(job_.paths.output, output);
-    if (job_.config.Has("splits")) job_.kafka.splits = output.partials.splits;
+    if (job_.config.Has("splits")) job_.kafka.splits = job_.config.options.output.partials.splits;
     job_.kafka.make_durable = [this] {
       if (job_.kafka.consumer_group.empty()) return absl::OkStatus();
-      WEIR_RETURN_IF_ERROR(errors_.Sync());
-      return rows_.Sync();
+      WEIR_RETURN_IF_ERROR(outputs_.errors().Sync());
+      return outputs_.rows().Sync();
     };
   }
 
   absl::Status OpenOutputs() {
-    using Mode = OutputFile::Mode;
+    const std::string& errors_topic = job_.kafka.errors_topic;
+    const bool only_to_topic = job_.paths.errors.empty() && !errors_topic.empty();
     Watcher::ReleaseSignals();  // Opening a FIFO waits for its reader.
-    WEIR_RETURN_IF_ERROR(errors_.Open(job_.paths.errors, appends()));
-    if (job_.paths.errors.empty() && !job_.kafka.errors_topic.empty())
-      errors_.OnlyCount(Concat("the topic ", job_.kafka.errors_topic));
-    if (writes_file()) WEIR_RETURN_IF_ERROR(rows_.Open(appends() ? Mode::kAppend : Mode::kReplace));
-    WEIR_RETURN_IF_ERROR(stats_.Open(job_.paths.stats));
+    WEIR_RETURN_IF_ERROR(
+        outputs_.Open(job_.paths, appends(),
+                      {job_.kafka.output_topic, only_to_topic ? "the topic " + errors_topic : ""}));
     Watcher::HoldSignals();
     return absl::OkStatus();
   }
 
   absl::Status Watch(KafkaJob& kafka) {
     const auto tick = [&] {
-      errors_.ReportCountsIfDue();
+      outputs_.errors().ReportCountsIfDue();
       // A quiet topic would keep a run alive that can no longer write.
-      if (writes_file()) output_failure_.Update(rows_.CheckReader());
+      output_failure_.Update(outputs_.rows().CheckReader());
       if (!output_failure_.ok()) stop_.Raise();
     };
-    const auto discard = [this] {
-      rows_.Discard();
-      stats_.Discard();
-    };
-    const Watcher watcher({[this] { stop_.Raise(); }, discard, tick});
+    const Watcher watcher({[this] { stop_.Raise(); }, [this] { outputs_.Discard(); }, tick});
     return kafka.Run(stop_);
   }
 
-  absl::StatusOr<int> Report(absl::Status status, const Counters& counters) {
-    status.Update(output_failure_);
-    errors_.ReportCounts();
-    if (status.ok() && writes_file() && !errors_.RejectedAll(counters.events))
-      status = rows_.Commit();
-    WEIR_RETURN_IF_ERROR(stats_.Finish(status, counters));
-    return errors_.ExitStatus(counters.events);
-  }
-
   Job job_;
-  RowFiles rows_;
-  StatsFile stats_;
-  ErrorPort errors_;
+  JobOutputs outputs_;
   StopFlag stop_;
   /// Belongs to the watcher while it runs.
   absl::Status output_failure_;

@@ -10,9 +10,7 @@
 #include "engine/common/text.h"
 #include "tools/console.h"
 #include "tools/input_text.h"
-#include "tools/row_files.h"
-#include "tools/run_job.h"
-#include "tools/stats.h"
+#include "tools/job_outputs.h"
 #include "tools/watcher.h"
 #include "weir/partials.h"
 
@@ -27,24 +25,16 @@ class MergeRun {
 
   absl::StatusOr<int> Run() {
     if (job_.inputs.empty()) job_.inputs = {"-"};
-    if (job_.paths.output.empty()) job_.paths.output = std::string(1, '-');
-    OutputSpec& output = job_.config.options.output;
-    if (!job_.config.Has("format")) output.format = DefaultFormat(job_.paths.output, output);
     WEIR_ASSIGN_OR_RETURN(const std::vector<InputFile> inputs, FindInputs(job_.inputs));
-    WEIR_RETURN_IF_ERROR(rows_.Plan(job_.config, job_.paths, inputs));
-    WEIR_RETURN_IF_ERROR(rows_.Open(OutputFile::Mode::kReplace));
-    WEIR_RETURN_IF_ERROR(stats_.Open(job_.paths.stats));
+    WEIR_RETURN_IF_ERROR(outputs_.Plan(job_.config, job_.paths, inputs));
+    WEIR_RETURN_IF_ERROR(outputs_.Open(job_.paths, /*stream=*/false, {}));
     WEIR_RETURN_IF_ERROR(Merge(inputs));
-    WEIR_RETURN_IF_ERROR(stats_.Finish(rows_.Commit(), merger_->counters()));
-    return kExitOk;
+    return outputs_.Finish(absl::OkStatus(), merger_->counters());
   }
 
  private:
   absl::Status Merge(std::span<const InputFile> inputs) {
-    const Watcher watcher({.before_exit = [this] {
-      rows_.Discard();
-      stats_.Discard();
-    }});
+    const Watcher watcher({.before_exit = [this] { outputs_.Discard(); }});
     for (const InputFile& input : inputs) WEIR_RETURN_IF_ERROR(Read(input));
     return merger_->Close();
   }
@@ -76,7 +66,7 @@ class MergeRun {
     absl::StatusOr<GroupSpec> spec = ReadPartialSpec(head_);
     if (absl::IsOutOfRange(spec.status())) return absl::OkStatus();
     if (!spec.ok()) return Unreadable(name, spec.status());
-    Ports ports = {.rows = [this](const Rows& rows) { return rows_.Write(rows.text); },
+    Ports ports = {.rows = [this](const Rows& rows) { return outputs_.rows().Write(rows.text); },
                    .warning = Warn};
     WEIR_ASSIGN_OR_RETURN(merger_, Merger::Start(MergedSpec(*std::move(spec), job_.config),
                                                  std::move(ports), job_.config.options));
@@ -90,8 +80,7 @@ class MergeRun {
   MergeJob job_;
   std::string buffer_ = std::string(kMergeReadBytes, '\0');
   std::string head_;
-  RowFiles rows_;
-  StatsFile stats_;
+  JobOutputs outputs_;
   std::unique_ptr<Merger> merger_;
 };
 

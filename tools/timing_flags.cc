@@ -2,11 +2,9 @@
 
 #include <utility>
 
-#include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "tools/console.h"
-#include "tools/output_file.h"
-#include "tools/run_job.h"
+#include "tools/job_outputs.h"
 
 namespace weir::cli {
 
@@ -41,10 +39,7 @@ Flags TimingFlags(TimingRequest& request) {
 
 absl::StatusOr<int> PrintTimingReport(const measure::TimedJob& job, std::string_view report) {
   for (const std::string& warning : job.warnings()) Warn(warning);
-  OutputFile out;
-  WEIR_RETURN_IF_ERROR(out.Open("-", OutputFile::Mode::kAppend));
-  WEIR_RETURN_IF_ERROR(out.Write(report));
-  return kExitOk;
+  return PrintAndFinish(report);
 }
 
 }  // namespace weir::cli

@@ -46,7 +46,8 @@ absl::Status Sample::Copy(const InputFile& file, uint64_t& bytes_left) {
   std::string buffer(kCopyBytes, '\0');
   while (bytes_left > 0) {
     const double before = WaitingClock();
-    const ssize_t got = read(from.get(), buffer.data(), std::min<uint64_t>(kCopyBytes, bytes_left));
+    const ssize_t got =
+        ReadSome(from.get(), {buffer.data(), std::min<uint64_t>(kCopyBytes, bytes_left)});
     if (got < 0) return SystemError("read", file.name());
     wait_seconds_ += WaitingClock() - before;
     if (got == 0) return absl::OkStatus();
