@@ -161,18 +161,18 @@ void Follower::Record(Tail& tail) const {
 }
 
 absl::StatusOr<bool> Follower::Step(std::span<char> buffer) {
-  WEIR_ASSIGN_OR_RETURN(const bool rotated_grew, DrainRotated(buffer));
-  catching_up_ = catching_up_ && rotated_grew;
-  if (catching_up_) return true;
   if (WasTruncated(*current_)) {
     WEIR_ASSIGN_OR_RETURN(Tail old, Renew({current_->file, current_->info}));
     WEIR_RETURN_IF_ERROR(old.producer.Close());
   }
-  WEIR_ASSIGN_OR_RETURN(const bool grew, PushNew(*current_, buffer));
-  if (grew) return true;
+  // Also while it is behind, or a file could come and go unseen.
   WEIR_ASSIGN_OR_RETURN(const bool switched, SwitchIfRotated());
-  if (switched) return PushNew(*current_, buffer);
-  return rotated_grew;
+  catching_up_ = catching_up_ || switched;
+  WEIR_ASSIGN_OR_RETURN(const bool rotated_grew, DrainRotated(buffer));
+  catching_up_ = catching_up_ && rotated_grew;
+  if (catching_up_) return true;
+  WEIR_ASSIGN_OR_RETURN(const bool grew, PushNew(*current_, buffer));
+  return grew || rotated_grew;
 }
 
 absl::Status Follower::ReadToEnd(const StopFlag& stop) {

@@ -75,7 +75,8 @@ class Follower {
   std::optional<Tail> current_;
   /// Files that have lost the name, oldest first. Their writer may not know yet.
   std::vector<Tail> rotated_;
-  /// They were found at a restart, so what they hold comes before all of the current file.
+  /// One has just lost it, or was found at a restart, so what they hold comes before all of the
+  /// current file.
   bool catching_up_ = false;
 };
 
