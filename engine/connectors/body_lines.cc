@@ -12,7 +12,10 @@
 namespace weir {
 namespace {
 
-absl::Status Unpack(std::string_view body, size_t max_bytes, ByteBuffer& text) {
+// Plain text is not copied.
+absl::Status Unpack(ByteBuffer& body, size_t max_bytes) {
+  constexpr size_t kTellingBytes = 16;
+  ByteBuffer text;
   const auto add = [&](std::string_view piece) {
     if (text.size() + piece.size() > max_bytes) {
       return absl::ResourceExhaustedError(
@@ -22,8 +25,13 @@ absl::Status Unpack(std::string_view body, size_t max_bytes, ByteBuffer& text) {
     return absl::OkStatus();
   };
   Unpacker unpacker("");
-  WEIR_RETURN_IF_ERROR(unpacker.Add(body, add));
-  return unpacker.Finish(add);
+  const std::string_view head = body.view().substr(0, kTellingBytes);
+  WEIR_RETURN_IF_ERROR(unpacker.Add(head, add));
+  if (unpacker.passes_through() && text.view() == head) return absl::OkStatus();
+  WEIR_RETURN_IF_ERROR(unpacker.Add(body.view().substr(head.size()), add));
+  WEIR_RETURN_IF_ERROR(unpacker.Finish(add));
+  body.swap(text);
+  return absl::OkStatus();
 }
 
 // Leaves only the events, with commas and spaces between them.
@@ -76,24 +84,27 @@ bool IsRunOfObjects(std::string_view text) {
 
 }  // namespace
 
-absl::Status BodyToLines(std::string_view body, const std::string& records, size_t max_bytes,
-                         ByteBuffer& lines) {
-  ByteBuffer text;
-  text.Reserve(body.size() + 1);
-  WEIR_RETURN_IF_ERROR(Unpack(body, max_bytes, text));
-  if (Trimmed(text.view()).empty()) return absl::OkStatus();
-  if (!text.view().ends_with('\n')) text.Append('\n');
-  text.Seal();
-
-  const InputSpec json = {.format = InputFormat::kJson, .records = records};
-  WEIR_ASSIGN_OR_RETURN(const Sniffed sniffed, Sniff(text.view(), /*last=*/true, "", json, {}));
-  if (sniffed.framer->separates_with_commas()) {
-    WEIR_RETURN_IF_ERROR(EraseFraming(*sniffed.framer, {text.data(), text.size()}));
-  } else if (!IsRunOfObjects(text.view())) {
-    lines.swap(text);
+absl::Status BodyToLines(ByteBuffer& body, const std::string& records, size_t max_bytes) {
+  WEIR_RETURN_IF_ERROR(Unpack(body, max_bytes));
+  if (Trimmed(body.view()).empty()) {
+    body.Clear();
     return absl::OkStatus();
   }
-  return PutOnLines(text.view(), lines);
+  if (!body.view().ends_with('\n')) body.Append('\n');
+  body.Seal();
+
+  const InputSpec json = {.format = InputFormat::kJson, .records = records};
+  WEIR_ASSIGN_OR_RETURN(const Sniffed sniffed, Sniff(body.view(), /*last=*/true, "", json, {}));
+  if (sniffed.framer->separates_with_commas()) {
+    WEIR_RETURN_IF_ERROR(EraseFraming(*sniffed.framer, {body.data(), body.size()}));
+  } else if (!IsRunOfObjects(body.view())) {
+    return absl::OkStatus();
+  }
+  ByteBuffer lines;
+  lines.Reserve(body.size());
+  WEIR_RETURN_IF_ERROR(PutOnLines(body.view(), lines));
+  body.swap(lines);
+  return absl::OkStatus();
 }
 
 }  // namespace weir

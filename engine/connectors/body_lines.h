@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <string>
-#include <string_view>
 
 #include "absl/status/status.h"
 #include "aggregators/byte_buffer.h"
@@ -11,9 +10,8 @@ namespace weir {
 
 /// Turns the body of a request into one event a line, with a last line end. The body is unpacked
 /// and framed as a file of JSON is, and may also be objects with nothing between them. Events are
-/// not checked. ResourceExhausted if its text is over `max_bytes`; any other failure is damage
+/// not checked. ResourceExhausted if it unpacks to over `max_bytes`; any other failure is damage
 /// that leaves no way to tell its events apart.
-absl::Status BodyToLines(std::string_view body, const std::string& records, size_t max_bytes,
-                         ByteBuffer& lines);
+absl::Status BodyToLines(ByteBuffer& body, const std::string& records, size_t max_bytes);
 
 }  // namespace weir

@@ -84,7 +84,7 @@ class EngineListener final : public HttpListener {
         .max_body_bytes = options_.max_body_bytes,
         .timeout = options_.timeout,
         .screen = [this](const HttpRequest& request) { return Screen(request); },
-        .answer = [this](const HttpRequest&, std::string_view body) { return Take(body); }};
+        .answer = [this](const HttpRequest&, ByteBuffer& body) { return Take(body); }};
     WEIR_ASSIGN_OR_RETURN(server_, HttpServer::Start(std::move(socket), std::move(serving)));
     return absl::OkStatus();
   }
@@ -106,13 +106,12 @@ class EngineListener final : public HttpListener {
     return RefuseForm(request);
   }
 
-  HttpResponse Take(std::string_view body) {
-    ByteBuffer lines;
-    absl::Status status = BodyToLines(body, options_.records, options_.max_body_bytes, lines);
+  HttpResponse Take(ByteBuffer& body) {
+    absl::Status status = BodyToLines(body, options_.records, options_.max_body_bytes);
     if (!status.ok()) {
       return Refusal(absl::IsResourceExhausted(status) ? 413 : 400, Std(status.message()));
     }
-    if (!lines.empty()) status = Push(lines.view());
+    if (!body.empty()) status = Push(body.view());
     if (status.ok() && options_.journal != nullptr) status = options_.journal->Sync();
     if (status.ok()) return {};
     return Refusal(503, IsTryLater(status) ? "the engine is full" : "the engine has stopped");

@@ -85,7 +85,10 @@ class MicrohttpdServer final : public HttpServer {
 
  private:
   struct Exchange {
-    std::string body;
+    ByteBuffer body;
+    /// Its share of `buffered_bytes_`.
+    size_t received = 0;
+    bool is_lent = false;
     /// Decided while the body was coming, and sent after it.
     std::optional<HttpResponse> refusal;
     bool answering = false;
@@ -101,7 +104,7 @@ class MicrohttpdServer final : public HttpServer {
     try {
       if (*state == nullptr) {
         *state = new Exchange;
-        return server.Begin(connection, request);
+        return server.Begin(connection, request, *static_cast<Exchange*>(*state));
       }
       Exchange& exchange = *static_cast<Exchange*>(*state);
       if (*size == 0) return server.Answer(connection, request, exchange);
@@ -151,21 +154,27 @@ class MicrohttpdServer final : public HttpServer {
                    Concat("the body is over the limit of ", options_.max_body_bytes, " bytes"));
   }
 
-  MHD_Result Begin(MHD_Connection* connection, const HttpRequest& request) {
+  MHD_Result Begin(MHD_Connection* connection, const HttpRequest& request, Exchange& exchange) {
     if (options_.screen) {
       if (auto response = options_.screen(request)) return Send(connection, *std::move(response));
     }
-    if (ParseCount(request.header("Content-Length")).value_or(0) > options_.max_body_bytes) {
-      return Send(connection, TooLarge());
-    }
+    const uint64_t size = ParseCount(request.header("Content-Length")).value_or(0);
+    if (size > options_.max_body_bytes) return Send(connection, TooLarge());
     const std::scoped_lock lock(mutex_);
+    if (!spare_bodies_.empty()) {
+      exchange.body = std::move(spare_bodies_.back());
+      spare_bodies_.pop_back();
+      exchange.is_lent = true;
+      exchange.body.Reserve(size + 1);
+    }
     RenewDeadline(connection);
     return MHD_YES;
   }
 
   void Receive(Exchange& exchange, std::string_view data) {
     if (exchange.refusal) return;
-    exchange.body += data;
+    exchange.body.Append(data);
+    exchange.received += data.size();
     const size_t all_bodies = buffered_bytes_ += data.size();
     if (exchange.body.size() > options_.max_body_bytes) {
       exchange.refusal = TooLarge();
@@ -175,7 +184,14 @@ class MicrohttpdServer final : public HttpServer {
     if (exchange.refusal) DropBody(exchange);
   }
 
-  void DropBody(Exchange& exchange) { buffered_bytes_ -= std::exchange(exchange.body, {}).size(); }
+  void DropBody(Exchange& exchange) {
+    buffered_bytes_ -= std::exchange(exchange.received, 0);
+    ByteBuffer body = std::move(exchange.body);
+    if (!std::exchange(exchange.is_lent, false)) return;
+    body.Clear();
+    const std::scoped_lock lock(mutex_);
+    spare_bodies_.push_back(std::move(body));
+  }
 
   MHD_Result Answer(MHD_Connection* connection, const HttpRequest& request, Exchange& exchange) {
     {
@@ -246,6 +262,8 @@ class MicrohttpdServer final : public HttpServer {
   std::condition_variable changed_;
   std::map<MHD_Connection*, Client> clients_;
   std::map<int, uint64_t> answers_;
+  /// Lent to requests while there are any, since new memory costs more than the copy into it.
+  std::vector<ByteBuffer> spare_bodies_{size_t{2} * options_.threads};
   size_t answering_ = 0;
   bool stopping_ = false;
 };

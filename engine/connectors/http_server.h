@@ -13,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "aggregators/byte_buffer.h"
 #include "engine/connectors/listening_socket.h"
 
 namespace weir {
@@ -48,8 +49,8 @@ class HttpServer {
     absl::Duration timeout = absl::Seconds(30);
     /// Sees the headers. If it answers, the body is not read. Optional.
     std::function<std::optional<HttpResponse>(const HttpRequest&)> screen;
-    /// Sees the whole request. Both run on several threads at once.
-    std::function<HttpResponse(const HttpRequest&, std::string_view body)> answer;
+    /// Sees the whole request, and may change its body. Both run on several threads at once.
+    std::function<HttpResponse(const HttpRequest&, ByteBuffer& body)> answer;
   };
 
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(ListeningSocket socket, Options options);

@@ -130,7 +130,7 @@ HttpResponse AnswerMonitor(const HttpRequest& request, const Monitored& job,
 class EngineMetricsServer final : public MetricsServer {
  public:
   absl::Status Serve(const Monitored& job, ListeningSocket socket) {
-    const auto answer = [this, job](const HttpRequest& request, std::string_view /*body*/) {
+    const auto answer = [this, job](const HttpRequest& request, ByteBuffer& /*body*/) {
       return AnswerMonitor(request, job, listener_);
     };
     WEIR_ASSIGN_OR_RETURN(
