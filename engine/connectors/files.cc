@@ -21,12 +21,17 @@ namespace {
 constexpr absl::Duration kFollowPause = absl::Milliseconds(20);
 constexpr size_t kDiskReadBytes = size_t{128} << 10;
 
+bool MayRead(const std::string& path, const struct stat& info) {
+  // For its owner the mode says it all, which saves a second walk of the path.
+  return (info.st_uid == geteuid() && (info.st_mode & S_IRUSR) != 0) ||
+         faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) == 0;
+}
+
 absl::StatusOr<InputFile> FindInput(const std::string& path) {
   InputFile file = {path};
   const bool found = file.is_standard_input()
                          ? fstat(STDIN_FILENO, &file.info) == 0
-                         : stat(path.c_str(), &file.info) == 0 &&
-                               faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) == 0;
+                         : stat(path.c_str(), &file.info) == 0 && MayRead(path, file.info);
   if (!found) return SystemError("read", file.name());
   if (S_ISDIR(file.info.st_mode)) return SystemError("read", file.name(), EISDIR);
   return file;
@@ -93,9 +98,12 @@ absl::StatusOr<FileReader> FileReader::Open(Engine& engine, std::span<const Inpu
 absl::StatusOr<FileReader> FileReader::Open(Engine& engine, std::span<const InputFile> files,
                                             const ReadOptions& options, InputLedger* ledger) {
   FileReader reader(engine, options, ledger);
-  const std::vector<std::string> keys = SourceKeys(files);
+  const std::vector<std::string> keys =
+      ledger != nullptr ? SourceKeys(files) : std::vector<std::string>();
   for (size_t index = 0; index < files.size(); ++index) {
-    WEIR_RETURN_IF_ERROR(reader.Add(files[index], keys[index]));
+    // Without checkpoints, a key need only differ from the others.
+    const std::string key = keys.empty() ? Concat(index, ":", files[index].path) : keys[index];
+    WEIR_RETURN_IF_ERROR(reader.Add(files[index], key));
   }
   return reader;
 }
