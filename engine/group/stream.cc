@@ -38,6 +38,7 @@ Producer::Stream::Stream(std::shared_ptr<Engine::Core> core, const ProducerOptio
       machine_(core_->machine()),
       origin_(std::make_shared<Origin>(Origin{options.name, options.live, !options.id.empty()})),
       input_(options.input),
+      prompt_(options.prompt),
       splitter_(options.name, options.input, machine_.plan->events.fields, &machine_.buffers),
       now_(machine_.Now()) {
   origin_->progress = progress;
@@ -125,7 +126,7 @@ inline absl::Status Producer::Stream::Finish(Token token) {
   const size_t pending = splitter_.pending().size();
   if (token) marks_.push_back({token, splitter_.offset() + pending});
   if (pending >= machine_.options.block_bytes) WEIR_RETURN_IF_ERROR(Cut(Urgency::kWhenWorthIt));
-  if (!std::exchange(lingering_, true)) core_->Linger(shared_from_this());
+  if (prompt_ && !std::exchange(lingering_, true)) core_->Linger(shared_from_this());
   return absl::OkStatus();
 }
 

@@ -63,6 +63,7 @@ class Producer::Stream : public std::enable_shared_from_this<Stream> {
   Machine& machine_;
   const std::shared_ptr<Origin> origin_;
   const InputSpec input_;
+  const bool prompt_;
 
   std::mutex mutex_;
   Takes takes_ = Takes::kAnything;

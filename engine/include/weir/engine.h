@@ -87,6 +87,9 @@ struct ProducerOptions {
 
   /// For a source that goes on from an earlier run: what Producer::latest_time() was there.
   std::optional<absl::Time> latest_time;
+  /// Without it, a block that is not full waits for Engine::Sync() or the producer's end. That and
+  /// no `watches_clock` spare the engine its timer's thread, for a host that runs hundreds.
+  bool prompt = true;
 };
 
 /// Identifies a push to Ports::acknowledge. Any number will do.
