@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "aggregators/json_text.h"
 #include "engine/common/status_macros.h"
@@ -171,24 +172,34 @@ absl::Status Client::Ask(std::string_view what, const std::function<int(int)>& a
   }
 }
 
-absl::StatusOr<int32_t> Client::CountPartitions(const std::string& topic) {
+int Client::AskForPartitions(const std::string& topic, int limit_ms, int32_t& count) {
   rd_kafka_topic_t* const named = WEIR_RD(topic_new)(handle_, topic.c_str(), nullptr);
-  if (named == nullptr) return UsageError("Kafka: cannot use the topic ", topic);
-  int32_t count = 0;
-  const absl::Status status = Ask(Concat("find the topic ", topic), [&](int limit_ms) {
-    const struct rd_kafka_metadata* metadata = nullptr;
-    rd_kafka_resp_err_t error = WEIR_RD(metadata)(handle_, 0, named, &metadata, limit_ms);
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return error;
-    if (metadata->topic_cnt == 1) {
-      error = metadata->topics[0].err;
-      count = metadata->topics[0].partition_cnt;
-    }
-    WEIR_RD(metadata_destroy)(metadata);
-    return error == 0 && count == 0 ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : error;
-  });
+  if (named == nullptr) return WEIR_RD(last_error)();
+  const struct rd_kafka_metadata* metadata = nullptr;
+  rd_kafka_resp_err_t error = WEIR_RD(metadata)(handle_, 0, named, &metadata, limit_ms);
   WEIR_RD(topic_destroy)(named);
-  if (!status.ok()) return status;
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return error;
+  if (metadata->topic_cnt == 1) {
+    error = metadata->topics[0].err;
+    count = metadata->topics[0].partition_cnt;
+  }
+  WEIR_RD(metadata_destroy)(metadata);
+  return error == 0 && count == 0 ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : error;
+}
+
+absl::StatusOr<int32_t> Client::CountPartitions(const std::string& topic) {
+  int32_t count = 0;
+  WEIR_RETURN_IF_ERROR(Ask(Concat("find the topic ", topic),
+                           [&](int limit_ms) { return AskForPartitions(topic, limit_ms, count); }));
   return count;
+}
+
+int64_t Client::Property(const char* name) const {
+  std::array<char, 32> text{};
+  size_t size = text.size();
+  WEIR_RD(conf_get)(WEIR_RD(conf)(handle_), name, text.data(), &size);
+  int64_t number = 0;
+  return absl::SimpleAtoi(text.data(), &number) ? number : 0;
 }
 
 }  // namespace weir::kafka

@@ -60,6 +60,10 @@ class Client {
   /// Repeats `attempt`, which gets a time limit in milliseconds and gives librdkafka's code, for as
   /// long as that is one that may pass. `what` follows "cannot".
   absl::Status Ask(std::string_view what, const std::function<int(int)>& attempt);
+  /// One attempt of CountPartitions().
+  int AskForPartitions(const std::string& topic, int limit_ms, int32_t& count);
+  /// The value of one that is a number.
+  int64_t Property(const char* name) const;
   /// Shows each warning at most once a minute.
   void Complain(std::string_view text);
   /// OK unless the client can do no more.

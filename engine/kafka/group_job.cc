@@ -9,6 +9,7 @@
 #include "absl/time/clock.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "engine/group/setup.h"
 #include "engine/group/spec_bytes.h"
 #include "engine/kafka/counter_sums.h"
 
@@ -36,10 +37,7 @@ absl::Status CheckGroupJob(const GroupSpec& spec, const KafkaOptions& kafka,
   }
   if (partials && !kafka.output_topic.empty() && options.output.partials.source)
     return UsageError("--source does not go with --output-topic: each partition is a source");
-  const auto unused = [](const Rows&) { return absl::OkStatus(); };
-  WEIR_ASSIGN_OR_RETURN(const auto trial, Engine::Start(spec, {.rows = unused}, options));
-  trial->Cancel();
-  return absl::OkStatus();
+  return SetUp(spec, options, Plan::Reads::kEvents).status();
 }
 
 }  // namespace

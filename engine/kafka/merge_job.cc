@@ -18,7 +18,7 @@ class MergeJob final : public TopicJob {
       : TopicJob(std::move(kafka), std::move(ports), options), finish_(std::move(finish)) {}
 
  private:
-  absl::Status Assigned() override {
+  absl::Status Begin() override {
     const auto start = [this](Confluence& confluence, std::string_view partial, int64_t splits) {
       return StartMerging(confluence, partial, splits);
     };

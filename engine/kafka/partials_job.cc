@@ -36,7 +36,7 @@ class PartialsJob final : public GroupJob {
     return UsageError("--splits is more than the ", room, " partitions of ", kafka().output_topic);
   }
 
-  absl::Status Assigned() override {
+  absl::Status Begin() override {
     WEIR_RETURN_IF_ERROR(ChooseSplits());
     const std::string writer =
         Concat(kafka().consumer_group, " ", absl::StrJoin(kafka().topics, ","), " ",

@@ -70,7 +70,7 @@ absl::Status PartitionEngine::StartEngine(const Timing& timing) {
           }};
   producer_.reset();
   WEIR_ASSIGN_OR_RETURN(engine_, Engine::Start(spec, std::move(ports), options_));
-  ProducerOptions source = {.name = held_.topic};
+  ProducerOptions source = {.name = held_.topic, .prompt = false};
   if (latest_ != kDistantPast) source.latest_time = absl::FromUnixMillis(latest_);
   WEIR_ASSIGN_OR_RETURN(producer_, engine_->NewProducer(source));
   lines_ = line_to_offset_ = 0;

@@ -113,6 +113,7 @@ absl::Status Reader::Open(const KafkaSettings& settings, ReadOptions options) {
                              {"auto.offset.reset", "error"},
                              {"fetch.queue.backoff.ms", "10"},
                              {"fetch.wait.max.ms", options_.until_end ? "10" : "100"},
+                             {"queued.max.messages.kbytes", "16384"},
                              {"socket.nagle.disable", "true"}};
   const auto rebalance = [](rd_kafka_t* handle, rd_kafka_resp_err_t event,
                             rd_kafka_topic_partition_list_t* list, void* client) {
@@ -129,20 +130,51 @@ absl::Status Reader::Open(const KafkaSettings& settings, ReadOptions options) {
   }));
   WEIR_RD(poll_set_consumer)(handle());
   queue_ = WEIR_RD(queue_get_consumer)(handle());
+  full_queue_ = {Property("queued.min.messages"), Property("queued.max.messages.kbytes") * 1000};
 
+  return options_.group.empty() ? OfferAll() : Subscribe();
+}
+
+absl::Status Reader::Subscribe() {
   List topics;
-  offered_ = options_.places;
   for (const std::string& topic : options_.topics) {
     topics.Add(topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_OFFSET_INVALID);
-    if (topic.starts_with('^')) continue;
-    WEIR_ASSIGN_OR_RETURN(const int32_t count, CountPartitions(topic));
-    for (int32_t partition = 0; partition < count; ++partition)
-      offered_.push_back({topic, partition});
+    if (!topic.starts_with('^')) WEIR_RETURN_IF_ERROR(CountPartitions(topic).status());
   }
-  if (!options_.group.empty())
-    return Checked("join the consumer group", WEIR_RD(subscribe)(handle(), topics.get()));
+  return Checked("join the consumer group", WEIR_RD(subscribe)(handle(), topics.get()));
+}
+
+absl::Status Reader::OfferAll() {
+  offered_ = options_.places;
   change_ = Change::kAssign;
+  for (const std::string& topic : options_.topics) {
+    WEIR_ASSIGN_OR_RETURN(const int32_t count, CountPartitions(topic));
+    OfferUpTo(topic, count);
+  }
+  const int64_t every_ms = Property("topic.metadata.refresh.interval.ms");
+  if (every_ms > 0) look_every_ = absl::Milliseconds(every_ms);
+  last_look_ = absl::Now();
   return absl::OkStatus();
+}
+
+void Reader::OfferUpTo(const std::string& topic, int32_t count) {
+  for (int32_t& next = partitions_[topic]; next < count; ++next) {
+    offered_.push_back({topic, next});
+    change_ = Change::kAssign;
+  }
+}
+
+// As often as a group's leader would. If no broker answers, the next look will do.
+void Reader::LookForNewPartitions() {
+  if (options_.until_end || absl::Now() < last_look_ + look_every_) return;
+  for (const std::string& topic : options_.topics) {
+    int32_t count = 0;
+    if (AskForPartitions(topic, /*limit_ms=*/1000, count) == 0) OfferUpTo(topic, count);
+  }
+  last_look_ = absl::Now();
+  if (change_ == Change::kNone) return;
+  options_.from_end = false;
+  Complain("a topic has gained partitions, which are read from their start");
 }
 
 absl::Status Reader::Poll(Listener& listener) {
@@ -154,7 +186,11 @@ absl::Status Reader::Poll(Listener& listener) {
         batch.size());
     last_topic_ = nullptr;
     for (ssize_t at = 0; at < count && status.ok(); ++at) status = Handle(*batch[at], listener);
-    for (ssize_t at = 0; at < count; ++at) WEIR_RD(message_destroy)(batch[at]);
+    for (ssize_t at = 0; at < count; ++at) {
+      ++taken_.messages;
+      taken_.bytes += static_cast<int64_t>(batch[at]->len);
+      WEIR_RD(message_destroy)(batch[at]);
+    }
     drained_ = count < static_cast<ssize_t>(batch.size());
   }
   WEIR_RETURN_IF_ERROR(status);
@@ -165,39 +201,50 @@ absl::Status Reader::Poll(Listener& listener) {
       if (held.silent_since) held.silent_since = std::max(*held.silent_since, trouble);
     }
   }
+  if (change_ == Change::kNone) LookForNewPartitions();
   if (change_ == Change::kNone) return absl::OkStatus();
-  if (std::exchange(assigned_, false)) WEIR_RETURN_IF_ERROR(listener.Revoking());
-  holders_.clear();
-  held_.clear();
+  WEIR_RETURN_IF_ERROR(Revoke(listener));
   if (change_ == Change::kAssign) return Assign(listener);
   change_ = Change::kNone;
   return Checked("give up partitions", WEIR_RD(assign)(handle(), nullptr));
+}
+
+absl::Status Reader::Revoke(Listener& listener) {
+  if (std::exchange(assigned_, false)) WEIR_RETURN_IF_ERROR(listener.Revoking());
+  for (size_t slot = 0; options_.group.empty() && slot < held_.size(); ++slot) {
+    // Only a commit with metadata rebuilds something. Otherwise no message may be given twice.
+    if (offered_[slot].metadata.empty()) offered_[slot].offset = held_[slot].next;
+  }
+  holders_.clear();
+  held_.clear();
+  return absl::OkStatus();
 }
 
 // Before 2.2, librdkafka stops fetching for a second once its queue is full, however soon that
 // empties. Any request to a broker ends the pause, and its answer need not be waited for.
 void Reader::KeepFetching() {
   constexpr int kFirstWithShortPause = 0x02020000;
-  constexpr size_t kLeastFullQueue = 16 * kBatchMessages;
-  if (WEIR_RD(version)() >= kFirstWithShortPause) return;
-  const size_t queued = WEIR_RD(queue_length)(queue_);
-  most_queued_ = std::max(most_queued_, queued);
-  if (queued > most_queued_ / 2 || std::exchange(most_queued_, queued) < kLeastFullQueue) return;
-  if (held_.empty()) return;
+  if (WEIR_RD(version)() >= kFirstWithShortPause || held_.empty()) return;
+  if (taken_.messages < full_queue_.messages / 2 && taken_.bytes < full_queue_.bytes / 2) return;
+  taken_ = {};
   List list;
   for (const Held& held : held_) list.Add(held.topic, held.partition, RD_KAFKA_OFFSET_END);
-  WEIR_RD(offsets_for_times)(handle(), list.get(), /*timeout_ms=*/1);
+  WEIR_RD(offsets_for_times)(handle(), list.get(), /*timeout_ms=*/0);
 }
 
 absl::Status Reader::Assign(Listener& listener) {
   const auto order = [](const Place& place) { return std::tie(place.topic, place.partition); };
-  std::sort(offered_.begin(), offered_.end(),
-            [&](const Place& left, const Place& right) { return order(left) < order(right); });
+  const auto precedes = [&](const Place& one, const Place& other) {
+    return order(one) < order(other);
+  };
+  std::stable_sort(offered_.begin(), offered_.end(), precedes);
+  offered_.erase(
+      std::unique(offered_.begin(), offered_.end(),
+                  [&](const Place& one, const Place& other) { return order(one) == order(other); }),
+      offered_.end());
   List asked;
   for (const Place& place : offered_) {
-    if (!held_.empty() && order(place) == std::tie(held_.back().topic, held_.back().partition))
-      continue;
-    held_.push_back({.topic = place.topic, .partition = place.partition});
+    held_.push_back({place.topic, place.partition, place.metadata});
     asked.Add(place.topic, place.partition, place.offset.value_or(RD_KAFKA_OFFSET_INVALID));
   }
   if (!held_.empty()) WEIR_RETURN_IF_ERROR(FindStarts(asked));
@@ -227,7 +274,8 @@ absl::Status Reader::FindStarts(const List& list) {
     const rd_kafka_topic_partition_t& found = list.Of(held);
     held.end = ends[slot];
     held.next = found.offset >= 0 ? found.offset : options_.from_end ? held.end : starts[slot];
-    if (found.offset >= 0) held.metadata = ViewOf(found.metadata, found.metadata_size);
+    if (found.offset >= 0 && found.metadata != nullptr)
+      held.metadata = ViewOf(found.metadata, found.metadata_size);
     held.finished = options_.until_end && held.next == held.end;
   }
   return absl::OkStatus();
@@ -290,6 +338,9 @@ absl::Status Reader::HandleError(const rd_kafka_message_s& message) {
                "property auto.offset.reset to earliest"));
   }
   WEIR_RETURN_IF_ERROR(CheckAlive());
+  // librdkafka looks for the group's coordinator even if it reads alone, and needs no answer.
+  if (message.err == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED && options_.group.empty())
+    return absl::OkStatus();
   const std::string_view why = WEIR_RD(message_errstr)(&message);
   if (IsRefusal(message.err)) return absl::UnavailableError(Concat("Kafka: ", why));
   Complain(why);
@@ -310,7 +361,14 @@ int64_t Reader::KnownEnd(size_t slot) const {
 }
 
 absl::StatusOr<bool> Reader::Store(std::span<const Commit> commits) {
-  if (options_.group.empty() || commits.empty()) return true;
+  if (options_.group.empty()) {
+    for (const Commit& commit : commits) {
+      offered_[commit.slot].offset = commit.offset;
+      offered_[commit.slot].metadata = commit.metadata;
+    }
+    return true;
+  }
+  if (commits.empty()) return true;
   if (WEIR_RD(assignment_lost)(handle()) != 0) return false;
   List list;
   for (const Commit& commit : commits) {

@@ -40,6 +40,8 @@ struct Place {
   int32_t partition = 0;
   /// Where to begin. By default, as for a partition without a commit.
   std::optional<int64_t> offset;
+  /// What goes with the offset, as in a commit.
+  std::string metadata;
 };
 
 struct ReadOptions {
@@ -80,7 +82,8 @@ struct Commit {
 };
 
 /// Reads topics, alone or in a consumer group, and commits only when told. A rebalance takes every
-/// partition away before it assigns any. For one thread at a time.
+/// partition away before it assigns any. Alone, it keeps the commits itself, and rebalances when a
+/// topic gains partitions. For one thread at a time.
 class Reader final : public Client {
  public:
   class Listener {
@@ -121,7 +124,16 @@ class Reader final : public Client {
  private:
   class List;
   enum class Change : uint8_t { kNone, kAssign, kRevoke };
+  struct Amount {
+    int64_t messages = 0;
+    int64_t bytes = 0;
+  };
 
+  absl::Status Subscribe();
+  absl::Status OfferAll();
+  void OfferUpTo(const std::string& topic, int32_t count);
+  void LookForNewPartitions();
+  absl::Status Revoke(Listener& listener);
   absl::Status Assign(Listener& listener);
   void KeepFetching();
   absl::Status FindStarts(const List& list);
@@ -134,12 +146,19 @@ class Reader final : public Client {
   rd_kafka_queue_s* queue_ = nullptr;
   /// Made between two batches, so that no batch holds messages of two assignments.
   Change change_ = Change::kNone;
+  /// Without a group, it lasts, and has the commit of each of `held_`.
   std::vector<Place> offered_;
+  /// Without a group: how many partitions of each whole topic have been offered.
+  std::map<std::string, int32_t> partitions_;
+  absl::Duration look_every_ = absl::InfiniteDuration();
+  absl::Time last_look_;
   bool closing_ = false;
 
   bool assigned_ = false;
   bool drained_ = false;
-  size_t most_queued_ = 0;
+  Amount full_queue_;
+  /// Since KeepFetching() last acted.
+  Amount taken_;
   std::vector<Held> held_;
   std::map<std::pair<std::string_view, int32_t>, Held*> holders_;
   /// Of the last message, within one batch.

@@ -17,7 +17,7 @@ class RowsJob final : public GroupJob {
   using GroupJob::GroupJob;
 
  private:
-  absl::Status Assigned() override {
+  absl::Status Begin() override {
     constexpr double kHalf = 0.5;
     WEIR_ASSIGN_OR_RETURN(from_, OpenPartitions({.memory_share = kHalf}));
     if (from_.empty()) return absl::OkStatus();

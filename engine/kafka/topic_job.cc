@@ -106,10 +106,22 @@ absl::Status TopicJob::CommitNow() {
   return stored ? Committed() : absl::OkStatus();
 }
 
+absl::Status TopicJob::Assigned() {
+  // With `from_end`, a crash before the first commit would skip what came in between.
+  owes_commit_ = true;
+  return Begin();
+}
+
 absl::Status TopicJob::Revoking() {
   WEIR_RETURN_IF_ERROR(Step(/*must_commit=*/true));
+  const OutputFormat format = options_.output.format;
+  if (kafka_.consumer_group.empty() &&
+      (format == OutputFormat::kJson || format == OutputFormat::kPartials)) {
+    return absl::FailedPreconditionError(
+        "a topic has gained partitions, and a JSON array or a file of partials cannot go on from "
+        "that");
+  }
   Retire();
-  owes_commit_ = true;
   return absl::OkStatus();
 }
 
@@ -146,11 +158,16 @@ EngineOptions TopicJob::OptionsFor(size_t engines, double memory_share) const {
   share.arena = pool_.arena();
   share.stream = true;
   share.workers = (options_.workers - 1) / static_cast<int>(engines) + 1;
+  // Each engine has blocks of its own under way, outside the memory limit. So many get small ones.
+  constexpr size_t kWholeBlocksForEachWorker = 4;
+  constexpr size_t kLeastBlockBytes = size_t{16} << 10;
+  const size_t all_blocks = kWholeBlocksForEachWorker * options_.workers * options_.block_bytes;
+  share.block_bytes =
+      std::min(options_.block_bytes, std::max(all_blocks / engines, kLeastBlockBytes));
   const auto part_of = [&](uint64_t bytes) {
     return static_cast<uint64_t>(static_cast<double>(bytes) * memory_share) / engines;
   };
-  share.memory_bytes =
-      part_of(options_.memory_bytes != 0 ? options_.memory_bytes : DefaultMemoryBytes());
+  share.memory_bytes = part_of(MemoryBytesFor(options_.memory_bytes));
   if (options_.max_spill_bytes) share.max_spill_bytes = part_of(*options_.max_spill_bytes);
   return share;
 }

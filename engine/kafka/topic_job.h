@@ -26,6 +26,8 @@ class TopicJob : public KafkaJob, protected Reader::Listener {
  protected:
   TopicJob(KafkaOptions kafka, Ports ports, const EngineOptions& options);
 
+  /// Starts on the partitions that the reader holds, which may be none.
+  virtual absl::Status Begin() = 0;
   /// Writes what is due. True if that should be committed soon.
   virtual absl::StatusOr<bool> Advance(Millis now) = 0;
   /// What to commit, once all that Advance() wrote is delivered.
@@ -52,6 +54,7 @@ class TopicJob : public KafkaJob, protected Reader::Listener {
   Reader& reader() { return *reader_; }
 
  private:
+  absl::Status Assigned() final;
   absl::Status Revoking() final;
   absl::Status Loop(const StopFlag& stop);
   absl::Status Step(bool must_commit);
@@ -65,7 +68,7 @@ class TopicJob : public KafkaJob, protected Reader::Listener {
   Outputs outputs_;
   std::optional<Reader> reader_;
 
-  bool owes_commit_ = true;
+  bool owes_commit_ = false;
   absl::Time next_commit_;
   Counters retired_;
   mutable std::mutex mutex_;

@@ -12,7 +12,7 @@ import uuid
 REAL_BROKERS = os.environ.get("WEIR_TEST_KAFKA_BROKERS")
 LIBRARY = c.CDLL("librdkafka.so.1")
 POINTER = c.c_void_p
-PRODUCE, FETCH, OFFSET_COMMIT = 0, 1, 8
+PRODUCE, FETCH, OFFSET_COMMIT, FIND_COORDINATOR = 0, 1, 8, 10
 
 
 class Partition(c.Structure):
@@ -63,8 +63,8 @@ class Cluster:
     def new_name():
         return f"weir-test-{uuid.uuid4().hex[:12]}"
 
-    def new_topic(self, partitions):
-        name = self.new_name()
+    def new_topic(self, partitions, name=None):
+        name = name or self.new_name()
         if self.mock:
             assert call("mock_topic_create", self.mock, name, partitions, 1) == 0
             return name

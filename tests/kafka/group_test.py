@@ -4,7 +4,7 @@ import json
 import random
 import socket
 
-from cluster import PRODUCE
+from cluster import FIND_COORDINATOR, PRODUCE
 from harness import KafkaTest, in_order, mock_only
 
 MINUTES = ["--time", "t", "--every", "1m"]
@@ -50,6 +50,15 @@ class Reading(KafkaTest):
         self.start("group", *flags, *MINUTES, "--output", "p").wait()
         self.assertEqual((self.folder / "p").stat().st_mode & 0o777, 0o600)
         self.assertEqual(counts(self.start("merge", "p").wait().rows()), "0=3")
+
+    @mock_only
+    def test_reading_alone_needs_no_right_to_a_group(self):
+        topic = self.filled_topic([at(1, 2)])
+        self.cluster.fail_requests(FIND_COORDINATOR, error=30, count=100)
+        run = self.start("group", *self.on(topic), *MINUTES, "--idle=1s", "--lateness=0s")
+        self.send(topic, [at(70)])
+        self.until(run.rows)
+        self.assertEqual(counts(run.stop().rows()), "0=2 1=1*")
 
     def test_topics_come_in_the_order_given(self):
         topics = [self.filled_topic([[{"v": n}], [{"v": n + 1}]]) for n in (0, 2)]
@@ -147,6 +156,13 @@ class Committing(KafkaTest):
         self.assertEqual(self.start("group", *job).wait().rows(), [{"count": 0}])
         self.send(topic, [at(3)])
         self.assertEqual(self.start("group", *job).wait().rows(), [{"count": 1}])
+
+    def test_the_end_is_committed_as_soon_as_it_is_known(self):
+        topic = self.cluster.new_topic(1)
+        self.start("group", *self.on(topic, self.group), "--from=end", "--errors=errors")
+        for seen in (0, 1):
+            self.until(lambda n=seen: self.send(topic, [["?"]]) or len(self.lines_of("errors")) > n)
+        self.assertGreaterEqual(self.cluster.committed(self.group, topic)[0], 0)
 
     @mock_only
     def test_messages_that_were_deleted_unread_stop_the_run(self):
