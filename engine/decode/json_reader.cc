@@ -44,7 +44,10 @@ class JsonReader::Walk {
         Ok(parser.iterate(text_.data(), text_.size(), text_.size() + kPadding).get(document)) &&
         Ok(document.get_value().get(root)) && Visit(root, 0) &&
         SkipJsonSpace(text_, end_) != text_.size()) {
-      Fail(JsonFault::kStructure, "more text follows the value");
+      Fail(JsonFault::kStructure,
+           text_[end_] == '\r' && text_[end_ + 1] != '\n'
+               ? "its lines end with CR alone; save it with LF or CRLF line ends"
+               : "more text follows the value");
     }
     return fault_;
   }

@@ -18,6 +18,7 @@ TEST(JsonInput, IsFramedByItsFirstValue) {
       {"--by k", "[ ]", ""},
       {"", "\xEF\xBB\xBF\r\n{}\r\n \t\r\n{}", R"({"count":2})"},
       {"", "{\n}\n{\n\"a\":1}{}", R"({"count":3})"},
+      {"--by k", "{}\r{}\r", "", "syntax:1", "CR alone"},
       {"", "[{},{}]\n[{}]", R"({"count":3})"},
       {"", "[{},\n7,\n[],{}]", R"({"count":2})", "syntax:2 syntax:3"},
       {"", "{\"a\":1\n{}\n{}", R"({"count":2})", "syntax:1"},
@@ -45,6 +46,12 @@ TEST(JsonInput, ADocumentWithoutItsRecordsIsNotPassedOver) {
   const Outcome outcome = RunJob(ParseJob("--records Record"), R"({"Records":[{}]})");
   EXPECT_TRUE(!outcome.status.ok() || !outcome.rejects.empty());
   EXPECT_TRUE(Mentions(outcome.Messages(), "Record"));
+}
+
+TEST(CsvInput, LinesThatEndWithCrAloneAreRefused) {
+  const Outcome outcome = RunJob(ParseJob("--by k --name a.csv"), "k,v\ra,1\rb,2\r");
+  EXPECT_TRUE(absl::IsDataLoss(outcome.status));
+  EXPECT_TRUE(Mentions(outcome.Messages(), "CR alone"));
 }
 
 TEST(CsvInput, DialectsAreRecognised) {
