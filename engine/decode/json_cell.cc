@@ -60,7 +60,7 @@ std::string_view JsonDocument::String(const JsonToken& token, Arena& arena) cons
   return token.escaped ? Unescape(Spelling(token), arena) : Spelling(token);
 }
 
-Value JsonDocument::Cell(uint32_t token, Arena& arena) const {
+Value JsonDocument::Cell(uint32_t token, Arena& arena, Containers containers) const {
   const JsonToken& found = tokens_[token];
   switch (found.type) {
     case Type::kString:
@@ -73,6 +73,7 @@ Value JsonDocument::Cell(uint32_t token, Arena& arena) const {
     case Type::kNull:
       return Value::Null();
     default:
+      if (containers == Containers::kAsSpelled) return Value::Text(Kind::kJson, Spelling(found));
       ByteBuffer out;
       out.Reserve(found.end - found.begin);
       AppendCanonical(*this, token, arena, out);

@@ -57,8 +57,12 @@ bool JsonDecoder::Patience::NoteEvents(uint64_t count) {
   return true;
 }
 
-JsonDecoder::JsonDecoder(std::span<const FieldPath> fields, bool learn)
-    : fields_(fields), layouts_(fields), patience_(learn) {}
+JsonDecoder::JsonDecoder(std::span<const FieldPath> fields, bool learn, Containers containers)
+    : fields_(fields),
+      containers_(containers),
+      layouts_(fields),
+      matcher_(containers),
+      patience_(learn) {}
 
 void JsonDecoder::Decode(std::string_view text, size_t begin, Syntax syntax, Events& events) {
   if (syntax == Syntax::kJsonEvent) {
@@ -159,7 +163,8 @@ void JsonDecoder::DecodeEvent(std::string_view text, Extent extent, Syntax synta
   events.extents()[row] = extent;
   for (size_t field = 0; field < fields_.size(); ++field) {
     const std::optional<FoundField> found = FindField(reader_, fields_[field], events.arena);
-    events.columns()[field][row] = found ? reader_.Cell(found->token, events.arena) : Value();
+    events.columns()[field][row] =
+        found ? reader_.Cell(found->token, events.arena, containers_) : Value();
     if (found) layouts_.NoteRoute(field, found->route);
   }
 

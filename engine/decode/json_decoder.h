@@ -19,7 +19,8 @@ namespace weir {
 class JsonDecoder {
  public:
   /// `fields` outlives this. Without `learn`, everything takes the general path.
-  explicit JsonDecoder(std::span<const FieldPath> fields, bool learn = true);
+  explicit JsonDecoder(std::span<const FieldPath> fields, bool learn = true,
+                       Containers containers = Containers::kCanonical);
 
   /// Appends the events of a sealed block, from `begin` on. Lines all have their line end.
   void Decode(std::string_view text, size_t begin, Syntax syntax, Events& events);
@@ -56,6 +57,7 @@ class JsonDecoder {
   void DecodeEvent(std::string_view text, Extent extent, Syntax syntax, Events& events);
 
   const std::span<const FieldPath> fields_;
+  const Containers containers_;
   JsonReader reader_;
   Layouts layouts_;
   LayoutMatcher matcher_;

@@ -37,6 +37,9 @@ enum class JsonFault : uint8_t {
   kStructure,
 };
 
+/// How a cell holds an object or an array.
+enum class Containers : uint8_t { kCanonical, kAsSpelled };
+
 /// The tokens of a valid JSON text, which must stay as it is while they are used.
 class JsonDocument {
  public:
@@ -50,10 +53,10 @@ class JsonDocument {
   /// What a string or name stands for: a view of the text, or of `arena` if it has escapes.
   std::string_view String(const JsonToken& token, Arena& arena) const;
 
-  /// A token as a cell of a column: a number is kNumberText as it was spelled, and a container is
-  /// in canonical form (no spaces, sorted names, the last of repeated members, one spelling of each
-  /// scalar).
-  Value Cell(uint32_t token, Arena& arena) const;
+  /// A token as a cell of a column: a number is kNumberText as it was spelled. A container's
+  /// canonical form has no spaces, sorted names, the last of repeated members, and one spelling of
+  /// each scalar.
+  Value Cell(uint32_t token, Arena& arena, Containers containers = Containers::kCanonical) const;
 
  protected:
   std::vector<JsonToken> tokens_;

@@ -83,9 +83,11 @@ HWY_INLINE bool TailMatches(const LayoutEdge::Rest& rest, const char* text) {
 }
 
 HWY_NOINLINE Value Container(LayoutMatcher::State& state, size_t begin, size_t end, Arena& arena) {
+  const std::string_view text = state.text.substr(begin, end - begin);
+  if (state.containers == Containers::kAsSpelled) return Value::Text(Kind::kJson, text);
   // A fault can only be bad UTF-8, for which the caller drops the row.
-  if (state.containers.Read(state.text.substr(begin, end - begin)) != JsonFault::kNone) return {};
-  return state.containers.Cell(0, arena);
+  if (state.reader.Read(text) != JsonFault::kNone) return {};
+  return state.reader.Cell(0, arena);
 }
 
 class Cursor {

@@ -85,6 +85,8 @@ struct alignas(64) LayoutEdge {
 /// Checks and cuts events by following learned edges.
 class LayoutMatcher {
  public:
+  explicit LayoutMatcher(Containers containers) { state_.containers = containers; }
+
   /// Prepares for a sealed block, which it indexes. Returns whether the text is all ASCII.
   bool Begin(std::string_view text, Syntax syntax, size_t field_count);
 
@@ -101,7 +103,8 @@ class LayoutMatcher {
     std::vector<uint64_t> digit_stops;
     /// For each field, where its container opened.
     std::vector<uint32_t> openings;
-    JsonReader containers;
+    Containers containers = Containers::kCanonical;
+    JsonReader reader;
   };
 
  private:
