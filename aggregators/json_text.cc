@@ -12,43 +12,6 @@ namespace {
 
 constexpr size_t kLongestNumber = 32;
 
-bool NeedsEscape(char byte) {
-  return static_cast<uint8_t>(byte) < ' ' || byte == '"' || byte == '\\';
-}
-
-// Nonzero if NeedsEscape holds for any of the eight bytes.
-uint64_t AnyNeedsEscape(uint64_t bytes) {
-  constexpr uint64_t kEach = 0x0101010101010101U;
-  const uint64_t below_space_or_quote = (bytes ^ kEach * 0x02) - kEach * 0x21;
-  const uint64_t backslash = (bytes ^ kEach * '\\') - kEach;
-  return (below_space_or_quote | backslash) & ~bytes & kEach * 0x80;
-}
-
-// Copies `text` if it needs no escapes, as nearly all text does.
-bool CopyIfPlain(std::string_view text, char* to) {
-  const size_t size = text.size();
-  uint64_t special = 0;
-  if (size < 4) {
-    for (size_t at = 0; at < size; ++at) special |= NeedsEscape(to[at] = text[at]) ? 1U : 0U;
-    return special == 0;
-  }
-  if (size < 8) {
-    const auto front = LoadAs<uint32_t>(text.data());
-    const auto back = LoadAs<uint32_t>(text.data() + size - 4);
-    StoreAs(to, front);
-    StoreAs(to + size - 4, back);
-    return AnyNeedsEscape(uint64_t{front} << 32 | back) == 0;
-  }
-  const auto copy_word = [&](size_t at) {
-    const auto word = LoadAs<uint64_t>(text.data() + at);
-    StoreAs(to + at, word);
-    special |= AnyNeedsEscape(word);
-  };
-  for (size_t at = 0; at + 8 < size && special == 0; at += 8) copy_word(at);
-  copy_word(size - 8);
-  return special == 0;
-}
-
 char* WriteControl(char byte, char* to) {
   const size_t named = std::string_view("\n\r\t\b\f").find(byte);
   return named != std::string_view::npos
