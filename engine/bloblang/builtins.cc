@@ -26,6 +26,25 @@ Datum Expect(Context& context, Datum value, Types types) {
   return own ? context.Fail(builtin.name, "(): ", failure.text()) : failure;
 }
 
+[[gnu::noinline]] Datum RunWithComputedArguments(Context& context, const Invocation& call,
+                                                 Datum self) {
+  const Builtin& builtin = *call.builtin;
+  const std::span<const Invocation::Argument> arguments = call.arguments;
+  std::array<Datum, Builtin::kMostParameters> few;
+  const std::span<Datum> values = arguments.size() <= few.size()
+                                      ? std::span(few).first(arguments.size())
+                                      : context.Allocate<Datum>(arguments.size());
+  for (size_t at = 0; at < values.size(); ++at) {
+    values[at] = arguments[at].literal;
+    if (arguments[at].computed == nullptr) continue;
+    const Datum given = Settled(arguments[at].computed->Evaluate(context));
+    const auto convert = builtin.parameters[builtin.has(Builtin::kVariadic) ? 0 : at].convert;
+    values[at] = convert == nullptr || given.failed() ? given : convert(context, given);
+    if (values[at].failed()) return Refusal(context, builtin, values[at], !given.failed());
+  }
+  return builtin.run(Call(context, call, self, values));
+}
+
 }  // namespace
 
 Datum ExpectText(Context& context, Datum value) { return Expect(context, value, kTexts); }
@@ -45,27 +64,20 @@ Datum ExpectChoice(Context& context, Datum value, std::span<const std::string_vi
       NotOneOf(text.text(), std::vector<std::string>(choices.begin(), choices.end())));
 }
 
-Datum Invocation::Evaluate(Context& context) const {
+Datum Invocation::Compute(Context& context) const {
   Datum self;
   if (builtin->receiver != kNoReceiver) {
-    const Datum given = Settled(receiver->Evaluate(context));
-    self = builtin->receiver == kNumbers ? ExpectNumber(context, given)
-                                         : Expect(context, given, builtin->receiver);
-    if (self.failed()) return Refusal(context, *builtin, self, !given.failed());
+    self = receiver->Evaluate(context);
+    if (!self.in(builtin->receiver) || builtin->receiver == kNumbers) {
+      const Datum given = Settled(self);
+      self = builtin->receiver == kNumbers ? ExpectNumber(context, given)
+                                           : Expect(context, given, builtin->receiver);
+      if (self.failed()) return Refusal(context, *builtin, self, !given.failed());
+    }
   }
-  std::array<Datum, Builtin::kMostParameters> few;
-  const std::span<Datum> values = arguments.size() <= few.size()
-                                      ? std::span(few).first(arguments.size())
-                                      : context.Allocate<Datum>(arguments.size());
-  for (size_t at = 0; at < values.size(); ++at) {
-    values[at] = arguments[at].literal;
-    if (arguments[at].computed == nullptr) continue;
-    const Datum given = Settled(arguments[at].computed->Evaluate(context));
-    const auto convert = builtin->parameters[builtin->has(Builtin::kVariadic) ? 0 : at].convert;
-    values[at] = convert == nullptr || given.failed() ? given : convert(context, given);
-    if (values[at].failed()) return Refusal(context, *builtin, values[at], !given.failed());
-  }
-  return builtin->run(Call(context, *this, self, values));
+  if (literals.size() == arguments.size())
+    return builtin->run(Call(context, *this, self, literals));
+  return RunWithComputedArguments(context, *this, self);
 }
 
 const Builtin* FindBuiltin(BuiltinKind kind, std::string_view name) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "engine/bloblang/context.h"
@@ -43,6 +44,13 @@ Datum ExpectBool(Context& context, Datum value);
 Datum ExpectArray(Context& context, Datum value);
 /// The position of the text among `choices`.
 Datum ExpectChoice(Context& context, Datum value, std::span<const std::string_view> choices);
+
+/// For a converter that makes something other than a value of its argument.
+template <class T>
+Datum Prepared(Context& context, const T& argument) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  return Datum::Bytes(context.Copy({reinterpret_cast<const char*>(&argument), sizeof(T)}));
+}
 
 constexpr Parameter AnyValue(std::string_view name) { return {name}; }
 constexpr Parameter TextValue(std::string_view name) { return {name, ExpectText}; }
@@ -96,12 +104,14 @@ struct Invocation final : Node {
     size_t slot = 0;
   };
 
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   const Builtin* builtin = nullptr;
   const Node* receiver = nullptr;
   /// One for each parameter, unless the builtin is variadic.
   std::vector<Argument> arguments;
+  /// Those of the arguments that need no computing.
+  std::vector<Datum> literals;
   /// The receiver reads only the message in focus: no `this`, variable or counter.
   bool receiver_follows_focus = false;
   /// For builtins that count their calls.
@@ -127,6 +137,12 @@ class Call {
   }
   bool flag(size_t index, bool otherwise) const {
     return given(index) ? arguments[index].as_bool() : otherwise;
+  }
+
+  /// What the parameter's converter gave as Prepared().
+  template <class T>
+  const T& prepared(size_t index) const {
+    return *reinterpret_cast<const T*>(arguments[index].text().data());
   }
 
   /// For a method that evaluates its own receiver.

@@ -43,6 +43,7 @@ class BatchEvaluator final : public RowEvaluator {
     constexpr size_t kUsualBytes = 4096;
     if (++evaluations_ % kRowsBetweenClearings == 0 || context_.allocated > kUsualBytes) {
       context_.arena->Clear();
+      context_.parsed_cells.clear();
     }
     if (reads_content_) message_.SetText(context_.arena->Copy(batch_.content(row)));
     message_.SetCells(batch_.columns.data(), row);

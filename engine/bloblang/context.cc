@@ -78,9 +78,9 @@ int32_t TakeCodePoint(std::string_view& text) {
   return size > 0 ? code_point : -1;
 }
 
-size_t FindText(std::string_view text, std::string_view wanted) {
+size_t FindLongerText(std::string_view text, std::string_view wanted) {
   constexpr size_t kShortBytes = 64;
-  if (wanted.size() <= 1 || text.size() <= kShortBytes) return text.find(wanted);
+  if (wanted.empty() || text.size() <= kShortBytes) return text.find(wanted);
   const void* const found = memmem(text.data(), text.size(), wanted.data(), wanted.size());
   return found == nullptr ? std::string_view::npos
                           : static_cast<size_t>(static_cast<const char*>(found) - text.data());

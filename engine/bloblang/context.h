@@ -115,6 +115,9 @@ struct Context {
 
   /// Results of `from_all` that are the same for every message of the batch, by call.
   std::vector<std::pair<const void*, Datum>> batch_results;
+  /// For each column, the text of the last container that was parsed from it, and its value. Clear
+  /// it when such a text or `lasting_arena` is reused.
+  std::vector<std::pair<const char*, Datum>> parsed_cells;
   size_t allocated = 0;
   size_t map_depth = 0;
 
@@ -204,7 +207,10 @@ class TextBuilder {
 int32_t TakeCodePoint(std::string_view& text);
 
 /// `text.find(wanted)`, in time that is linear whatever the texts are.
-size_t FindText(std::string_view text, std::string_view wanted);
+size_t FindLongerText(std::string_view text, std::string_view wanted);
+inline size_t FindText(std::string_view text, std::string_view wanted) {
+  return wanted.size() == 1 ? text.find(wanted[0]) : FindLongerText(text, wanted);
+}
 
 }  // namespace weir::bloblang
 

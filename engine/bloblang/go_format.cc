@@ -82,8 +82,10 @@ class GoPrinter {
       case Type::kNumberText:
         return Text(verb, value.text());
       case Type::kTimestamp: {
+        constexpr std::string_view kLayout = "2006-01-02 15:04:05.999999999 -0700 MST";
+        static const TimePieces pieces = CutLayout(kLayout, TimeNotation::kGo);
         TextBuilder text;
-        AppendTime(value.time(), {"2006-01-02 15:04:05.999999999 -0700 MST"}, text);
+        AppendTime(value.time(), pieces, text);
         return Text(verb, text.view());
       }
       case Type::kArray:
@@ -185,6 +187,7 @@ class GoPrinter {
   void Pad(const Verb& verb, std::string_view sign, std::string_view text) {
     size_t missing = verb.width - std::min(verb.width, sign.size());
     for (std::string_view rest = text; missing > 0 && !rest.empty(); --missing) TakeCodePoint(rest);
+    if (missing == 0 && sign.empty()) return out_.Append(text);
     if (!verb.has('-') && !verb.has('0')) out_.Append(std::string(missing, ' '));
     out_.Append(sign);
     if (!verb.has('-') && verb.has('0')) out_.Append(std::string(missing, '0'));

@@ -1,9 +1,12 @@
 #include "engine/bloblang/json.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <string>
+#include <type_traits>
 
 #include "absl/strings/escaping.h"
 #include "aggregators/json_text.h"
@@ -11,6 +14,7 @@
 #include "engine/bloblang/timestamp.h"
 #include "engine/common/text.h"
 #include "engine/decode/json_reader.h"
+#include "engine/decode/json_scalars.h"
 
 namespace weir::bloblang {
 namespace {
@@ -121,90 +125,144 @@ class Decimal {
   bool negative_;
 };
 
+bool IsHtmlMark(int32_t character) {
+  return character == '<' || character == '>' || character == '&';
+}
+
+// Go escapes the separators of lines and of paragraphs.
+bool IsPlainUtf8(std::string_view text) {
+  return IsAscii(text) ||
+         (IsUtf8(text) && text.find("\u2028") == kNotFound && text.find("\u2029") == kNotFound);
+}
+
+void AppendGoString(std::string_view text, bool escapes_html, ByteBuffer& out) {
+  if (IsPlainUtf8(text) && !(escapes_html && std::ranges::any_of(text, IsHtmlMark)))
+    return AppendJsonString(text, out);
+  TextBuilder quoted;
+  AppendJsonString(text, quoted.buffer());
+  for (std::string_view rest = quoted.view(); !rest.empty();) {
+    const std::string_view before = rest;
+    const int32_t character = TakeCodePoint(rest);
+    if (character < 0 || character == 0x2028 || character == 0x2029 ||
+        (escapes_html && IsHtmlMark(character))) {
+      out.Append(Concat("\\u", absl::Hex(character < 0 ? 0xFFFD : character, absl::kZeroPad4)));
+    } else {
+      out.Append(before.substr(0, before.size() - rest.size()));
+    }
+  }
+}
+
+// Each method is given the place to write at, which so stays in a register, and gives the next.
 class JsonWriter {
  public:
   JsonWriter(const JsonStyle& style, ByteBuffer& out)
       : style_(style), out_(out), start_(out.size()) {}
 
-  bool Write(Datum value, size_t depth) {
-    switch (value.type()) {
-      case Type::kArray:
-        return Container(value.items(), '[', ']', depth);
-      case Type::kObject:
-        return Container(value.members(), '{', '}', depth);
-      case Type::kString:
-        String(value.text());
-        return true;
-      case Type::kBytes:
-        AppendJsonString(absl::Base64Escape(Absl(value.text())), out_);
-        return true;
-      case Type::kTimestamp:
-        out_.Append('"');
-        AppendRfc3339(value.time(), out_);
-        out_.Append('"');
-        return true;
-      case Type::kDouble:
-        if (!std::isfinite(value.as_double())) return false;
-        Decimal(value.as_double()).Append(-6, 21, 1, out_);
-        return true;
-      default:
-        AppendText(value, out_);
-        return true;
-    }
+  bool Document(Datum value) {
+    out_.SetEnd(Write(value, 0, Resume(0)));
+    GuardTextSize(out_.size() - start_);
+    return is_finite_;
   }
 
  private:
-  bool Write(const Member& member, size_t depth) {
-    String(member.name);
-    out_.Append(':');
-    if (style_.indent) out_.Append(' ');
-    return Write(member.value, depth);
+  // Room() leaves this much more, for the marks that are written before it is next called.
+  static constexpr size_t kSlack = 8;
+
+  [[gnu::noinline]] char* Resume(size_t bytes) {
+    GuardTextSize(out_.size() - start_);
+    char* const to = out_.Reserve(bytes + kSlack);
+    end_ = out_.data() + out_.capacity() - kSlack;
+    return to;
+  }
+
+  char* Room(size_t bytes, char* to) {
+    if (static_cast<ptrdiff_t>(bytes) <= end_ - to) [[likely]] {
+      return to;
+    }
+    out_.SetEnd(to);
+    return Resume(bytes);
+  }
+
+  [[gnu::always_inline]] char* Write(Datum value, size_t depth, char* to) {
+    if (value.is(Type::kString)) return String(value.text(), to);
+    if (value.is(Type::kNumberText)) {
+      to = Room(value.size(), to);
+      CopyIfPlain(value.text(), to);
+      return to + value.size();
+    }
+    if (value.is(Type::kObject)) return Container(value.members(), depth, to);
+    if (value.is(Type::kArray)) return Container(value.items(), depth, to);
+    if (!value.is(Type::kBool)) return OtherScalar(value, to);
+    to = Room(5, to);
+    std::memcpy(to, value.as_bool() ? "true" : "false", 5);
+    return to + (value.as_bool() ? 4 : 5);
+  }
+
+  [[gnu::always_inline]] char* Write(const Member& member, size_t depth, char* to) {
+    to = String(member.name, to);
+    *to++ = ':';
+    if (style_.indent) *to++ = ' ';
+    return Write(member.value, depth, to);
+  }
+
+  [[gnu::always_inline]] char* String(std::string_view text, char* to) {
+    to = Room(text.size(), to);
+    if (style_.escape_html || !CopyIfPlain</*kOnlyAscii=*/true>(text, to + 1)) [[unlikely]] {
+      return OtherScalar(Datum::String(text), to);
+    }
+    to[0] = to[text.size() + 1] = '"';
+    return to + text.size() + 2;
   }
 
   template <class Entry>
-  bool Container(std::span<const Entry> entries, char opening, char closing, size_t depth) {
+  [[gnu::noinline]] char* Container(std::span<const Entry> entries, size_t depth, char* to) {
+    constexpr std::string_view kBrackets = std::is_same_v<Entry, Member> ? "{}" : "[]";
     if (depth % 16 == 15) GuardStack();
-    out_.Append(opening);
+    to = Room(0, to);
+    *to++ = kBrackets[0];
     for (const Entry& entry : entries) {
-      if (&entry != entries.data()) out_.Append(',');
-      NewLine(depth + 1);
-      if (!Write(entry, depth + 1)) return false;
-      GuardTextSize(out_.size() - start_);
+      if (style_.indent) to = NewLine(depth + 1, to);
+      to = Write(entry, depth + 1, to);
+      *to++ = ',';
     }
-    if (!entries.empty()) NewLine(depth);
-    out_.Append(closing);
-    return true;
+    if (!entries.empty()) to = style_.indent ? NewLine(depth, to - 1) : to - 1;
+    *to++ = kBrackets[1];
+    return Room(0, to);
   }
 
-  void NewLine(size_t depth) {
-    if (!style_.indent) return;
-    out_.Append('\n');
-    GuardTextSize(out_.size() - start_ + depth * style_.indent->size());
-    for (size_t level = 0; level < depth; ++level) out_.Append(*style_.indent);
+  [[gnu::noinline]] char* NewLine(size_t depth, char* to) {
+    const std::string_view indent = style_.indent.value_or("");
+    GuardTextSize(depth * indent.size());
+    to = Room(1 + depth * indent.size(), to);
+    *to++ = '\n';
+    for (size_t level = 0; level < depth; ++level) to += indent.copy(to, indent.size());
+    return to;
   }
 
-  void String(std::string_view text) {
-    if (IsAscii(text) && !(style_.escape_html && text.find_first_of("<>&") != std::string::npos)) {
-      return AppendJsonString(text, out_);
+  [[gnu::noinline]] char* OtherScalar(Datum value, char* to) {
+    out_.SetEnd(to);
+    if (value.is(Type::kString)) {
+      AppendGoString(value.text(), style_.escape_html, out_);
+    } else if (value.is(Type::kDouble)) {
+      is_finite_ = is_finite_ && std::isfinite(value.as_double());
+      if (is_finite_) Decimal(value.as_double()).Append(-6, 21, 1, out_);
+    } else if (value.is(Type::kBytes)) {
+      AppendJsonString(absl::Base64Escape(Absl(value.text())), out_);
+    } else if (value.is(Type::kTimestamp)) {
+      out_.Append('"');
+      AppendRfc3339(value.time(), out_);
+      out_.Append('"');
+    } else {
+      AppendText(value, out_);
     }
-    TextBuilder quoted;
-    AppendJsonString(text, quoted.buffer());
-    for (std::string_view rest = quoted.view(); !rest.empty();) {
-      const std::string_view before = rest;
-      const int32_t character = TakeCodePoint(rest);
-      const bool html = character == '<' || character == '>' || character == '&';
-      if (character < 0 || character == 0x2028 || character == 0x2029 ||
-          (html && style_.escape_html)) {
-        out_.Append(Concat("\\u", absl::Hex(character < 0 ? 0xFFFD : character, absl::kZeroPad4)));
-      } else {
-        out_.Append(before.substr(0, before.size() - rest.size()));
-      }
-    }
+    return Resume(0);
   }
 
-  const JsonStyle& style_;
+  const JsonStyle style_;
   ByteBuffer& out_;
-  size_t start_;
+  const size_t start_;
+  char* end_ = nullptr;
+  bool is_finite_ = true;
 };
 
 }  // namespace
@@ -258,7 +316,7 @@ Datum FromCell(const Value& cell, Arena& arena) {
 }
 
 bool WriteJson(Datum value, const JsonStyle& style, ByteBuffer& out) {
-  return JsonWriter(style, out).Write(value, 0);
+  return JsonWriter(style, out).Document(value);
 }
 
 void AppendText(Datum value, ByteBuffer& out) {

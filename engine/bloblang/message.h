@@ -49,9 +49,11 @@ class Message {
 
   /// A failure if the content is not JSON.
   Datum Document(Arena& arena) {
-    if (document_.is(Type::kNothing)) Parse(arena);
+    if (!is_parsed()) Parse(arena);
     return document_;
   }
+
+  bool is_parsed() const { return !document_.is(Type::kNothing); }
 
   void SetText(std::string_view text) { SetContent(Datum::Bytes(text), Datum::Nothing()); }
   void SetDocument(Datum document) { SetContent(Datum::Nothing(), document.Shared()); }

@@ -7,18 +7,30 @@
 namespace weir::bloblang {
 namespace {
 
+// A loop may read one container many times.
+Datum ParsedCell(const Value& cell, size_t column, Context& context) {
+  if (context.parsed_cells.size() <= column) context.parsed_cells.resize(column + 1);
+  auto& [text, value] = context.parsed_cells[column];
+  if (text != cell.text().data()) {
+    value = FromCell(cell, *context.lasting_arena);
+    text = cell.text().data();
+  }
+  return value;
+}
+
 // Nothing if the field is missing.
 Datum ReadField(const Field& field, Message& message, Context& context) {
   const Value* const cell = field.column == Field::kNoColumn ? nullptr : message.cell(field.column);
   if (cell != nullptr) {
-    if (cell->kind() == Kind::kString) return Datum::String(cell->text());
     if (cell->is_missing()) return Datum::Nothing();
     if (field.reading == Field::Reading::kPresence) return Datum::Null();
     if (context.safe() && cell->kind() == Kind::kNumberText) {
       return FromCell(JsonNumber(cell->text(), *context.arena), *context.arena);
     }
-    // A column respells the numbers inside a container, which a pipeline must not.
-    if (context.safe() || cell->kind() != Kind::kJson) return FromCell(*cell, *context.arena);
+    if (cell->kind() != Kind::kJson) return FromCell(*cell, *context.arena);
+    // Every message of a batch may look at another, which is better parsed once and for all.
+    if (context.safe() || (&message == context.message && !message.is_parsed()))
+      return ParsedCell(*cell, field.column, context);
   }
   WEIR_EVALUATE(document, message.Document(*context.lasting_arena));
   return Lookup(document, field.path.segments);
@@ -51,9 +63,15 @@ Datum AssignMetadata(Context& context, Segments path, Datum value) {
   return Datum::Nothing();
 }
 
+// The innermost statement of the mapping itself is the one to blame.
+Datum BlameLine(Context& context, size_t line, Datum failure) {
+  if (context.map_depth == 0 && context.failed_line == 0) context.failed_line = line;
+  return failure;
+}
+
 }  // namespace
 
-Datum Field::Evaluate(Context& context) const {
+Datum Field::Compute(Context& context) const {
   if (reading == Reading::kJsonFunction) {
     return Calculable(OrNull(ReadField(*this, *context.focus, context)));
   }
@@ -61,12 +79,12 @@ Datum Field::Evaluate(Context& context) const {
   return reading == Reading::kValue ? OrNull(found) : Datum::Bool(!found.is(Type::kNothing));
 }
 
-Datum Descent::Evaluate(Context& context) const {
+Datum Descent::Compute(Context& context) const {
   WEIR_EVALUATE(value, parent->Evaluate(context));
   return OrNull(Lookup(value, path.segments));
 }
 
-Datum Slot::Evaluate(Context& context) const {
+Datum Slot::Compute(Context& context) const {
   const Datum value = context.slots[index];
   if (value.in(kAbsent) && !variable.empty()) [[unlikely]] {
     return context.Fail("variable '", variable, "' undefined");
@@ -74,15 +92,15 @@ Datum Slot::Evaluate(Context& context) const {
   return value;
 }
 
-Datum Root::Evaluate(Context& context) const { return context.root = context.root.Shared(); }
+Datum Root::Compute(Context& context) const { return context.root = context.root.Shared(); }
 
-Datum Binding::Evaluate(Context& context) const {
+Datum Binding::Compute(Context& context) const {
   WEIR_EVALUATE(bound, Settled(value->Evaluate(context)));
   context.slots[slot] = bound;
   return body->Evaluate(context);
 }
 
-Datum Chain::Evaluate(Context& context) const {
+Datum Chain::Compute(Context& context) const {
   Datum result = first->Evaluate(context);
   for (const auto& [op, operand] : links) {
     if (op == Operator::kCoalesce) {
@@ -99,7 +117,7 @@ Datum Chain::Evaluate(Context& context) const {
   return result;
 }
 
-Datum ArrayLiteral::Evaluate(Context& context) const {
+Datum ArrayLiteral::Compute(Context& context) const {
   List<Datum> list(context, items.size());
   for (const Node* const node : items) {
     WEIR_EVALUATE(item, Settled(node->Evaluate(context)));
@@ -108,7 +126,7 @@ Datum ArrayLiteral::Evaluate(Context& context) const {
   return list.Finish();
 }
 
-Datum ObjectLiteral::Evaluate(Context& context) const {
+Datum ObjectLiteral::Compute(Context& context) const {
   List<Member> list(context, members.size());
   for (const auto& [name_node, value_node] : members) {
     const Datum name = name_node->Evaluate(context);
@@ -116,10 +134,10 @@ Datum ObjectLiteral::Evaluate(Context& context) const {
     WEIR_EVALUATE(value, Settled(value_node->Evaluate(context)));
     if (!value.in(kAbsent)) list.Add({name.text(), value});
   }
-  return list.Finish();
+  return is_in_order ? Datum::Object(list.entries().data(), list.size()) : list.Finish();
 }
 
-Datum Conditional::Evaluate(Context& context) const {
+Datum Conditional::Compute(Context& context) const {
   for (const auto& [condition, body] : branches) {
     if (condition == nullptr) return body->Evaluate(context);
     const Datum holds = Settled(condition->Evaluate(context));
@@ -131,7 +149,7 @@ Datum Conditional::Evaluate(Context& context) const {
   return Datum::Nothing();
 }
 
-Datum Match::Evaluate(Context& context) const {
+Datum Match::Compute(Context& context) const {
   WEIR_EVALUATE(compared, subject == nullptr ? Datum::Null() : subject->Evaluate(context));
   for (const auto& [pattern, compares, result] : cases) {
     if (pattern == nullptr) return result->Evaluate(context);
@@ -143,24 +161,47 @@ Datum Match::Evaluate(Context& context) const {
   return Datum::Nothing();
 }
 
-Datum Block::Evaluate(Context& context) const {
+Datum Block::Compute(Context& context) const {
   for (const auto& [statement, line] : statements) {
     const Datum outcome = statement->Evaluate(context);
-    if (outcome.failed()) [[unlikely]] {
-      // The innermost statement of the mapping itself is the one to blame.
-      if (context.map_depth == 0 && context.failed_line == 0) context.failed_line = line;
-      return outcome;
-    }
+    if (outcome.failed()) return BlameLine(context, line, outcome);
   }
   return Datum::Nothing();
 }
 
-Datum Assignment::Evaluate(Context& context) const {
+Datum Assignment::Compute(Context& context) const {
   WEIR_EVALUATE(assigned, value->Evaluate(context));
   if (assigned.is(Type::kNothing)) return assigned;
   if (target == Target::kRoot) return AssignRoot(context, path.segments, assigned);
   if (target == Target::kMetadata) return AssignMetadata(context, path.segments, assigned);
   context.slots[slot] = assigned;
+  return Datum::Nothing();
+}
+
+Datum MemberRun::Compute(Context& context) const {
+  // Each statement of a mutation sees what the last one did.
+  if (context.edits_document || !context.root.in(kAbsent | kObjects)) {
+    for (const Step& step : steps) {
+      const Datum outcome = step.assignment->Evaluate(context);
+      if (outcome.failed()) return BlameLine(context, step.line, outcome);
+    }
+    return Datum::Nothing();
+  }
+  const std::span<Member> changes = context.Allocate<Member>(steps.size());
+  Types types = 0;
+  for (const auto& [assignment, line, rank] : steps) {
+    const Datum value = assignment->value->Evaluate(context);
+    if (value.failed()) return BlameLine(context, line, value);
+    changes[rank] = {names[rank], value.Shared()};
+    types |= TypesOf(value.type());
+  }
+  if (context.root.is(Type::kObject)) {
+    context.root = AssignMembers(context, context.root, changes);
+  } else if ((types & kAbsent) == 0) {
+    context.root = Datum::Object(changes.data(), changes.size());
+  } else if (types != TypesOf(Type::kNothing)) {
+    context.root = AssignMembers(context, Datum::EmptyObject(), changes);
+  }
   return Datum::Nothing();
 }
 

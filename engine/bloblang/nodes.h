@@ -22,7 +22,18 @@ struct Node {
   virtual ~Node() = default;
 
   /// A statement gives Nothing, or a failure. Throws LimitReached.
-  virtual Datum Evaluate(Context& context) const = 0;
+  Datum Evaluate(Context& context) const;
+
+ protected:
+  /// The leaves, which are most of the nodes, and which Evaluate() reads without a call.
+  enum class Leaf : uint8_t { kNone, kLiteral, kField };
+
+  explicit Node(Leaf leaf) : leaf_(leaf) {}
+
+ private:
+  virtual Datum Compute(Context& context) const = 0;
+
+  Leaf leaf_ = Leaf::kNone;
 };
 
 template <class Wanted>
@@ -31,7 +42,8 @@ const Wanted* As(const Node* node) {
 }
 
 struct Literal final : Node {
-  Datum Evaluate(Context& /*context*/) const override { return value; }
+  Literal() : Node(Leaf::kLiteral) {}
+  Datum Compute(Context& /*context*/) const override { return value; }
 
   Datum value;
 };
@@ -48,16 +60,31 @@ struct Field final : Node {
   };
   static constexpr size_t kNoColumn = SIZE_MAX;
 
-  Datum Evaluate(Context& context) const override;
+  Field() : Node(Leaf::kField) {}
+  Datum Compute(Context& context) const override;
 
   FieldPath path;
   size_t column = kNoColumn;
   Reading reading = Reading::kValue;
 };
 
+inline Datum Node::Evaluate(Context& context) const {
+  if (leaf_ == Leaf::kNone) return Compute(context);
+  if (leaf_ == Leaf::kLiteral) return static_cast<const Literal*>(this)->value;
+  const auto& field = *static_cast<const Field*>(this);
+  if (field.reading == Field::Reading::kValue && field.column != Field::kNoColumn) {
+    if (const Value* const cell = context.message->cell(field.column)) {
+      if (cell->kind() == Kind::kString) return Datum::String(cell->text());
+      if (cell->kind() == Kind::kNumberText && !context.safe())
+        return Datum::Text(Type::kNumberText, cell->text());
+    }
+  }
+  return field.Compute(context);
+}
+
 /// A path into any other value.
 struct Descent final : Node {
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   const Node* parent = nullptr;
   FieldPath path;
@@ -65,7 +92,7 @@ struct Descent final : Node {
 
 /// A variable, a parameter, or a `this` that is not the message.
 struct Slot final : Node {
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   size_t index = 0;
   /// Of a variable, which may turn out to be undefined.
@@ -73,17 +100,17 @@ struct Slot final : Node {
 };
 
 struct Root final : Node {
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 };
 
 /// `@`: all the metadata being built.
 struct Metadata final : Node {
-  Datum Evaluate(Context& context) const override { return context.metadata; }
+  Datum Compute(Context& context) const override { return context.metadata; }
 };
 
 /// Evaluates `body` with `value` in a slot.
 struct Binding final : Node {
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   const Node* value = nullptr;
   size_t slot = 0;
@@ -91,7 +118,7 @@ struct Binding final : Node {
 };
 
 struct Not final : Node {
-  Datum Evaluate(Context& context) const override {
+  Datum Compute(Context& context) const override {
     return Negate(context, operand->Evaluate(context));
   }
 
@@ -105,23 +132,25 @@ struct Chain final : Node {
     const Node* operand;
   };
 
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   const Node* first = nullptr;
   std::vector<Link> links;
 };
 
 struct ArrayLiteral final : Node {
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   std::vector<const Node*> items;
 };
 
 struct ObjectLiteral final : Node {
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   /// Each name and its value.
   std::vector<std::pair<const Node*, const Node*>> members;
+  /// The names are literals, distinct and sorted.
+  bool is_in_order = false;
 };
 
 /// An `if`, as an expression or as a statement.
@@ -132,7 +161,7 @@ struct Conditional final : Node {
     const Node* body;
   };
 
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   std::vector<Branch> branches;
   /// As an expression, it takes null for false.
@@ -148,7 +177,7 @@ struct Match final : Node {
     const Node* result;
   };
 
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   /// Only needed if a case compares.
   const Node* subject = nullptr;
@@ -157,7 +186,7 @@ struct Match final : Node {
 
 /// Statements in order, each with its line.
 struct Block final : Node {
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   std::vector<std::pair<const Node*, size_t>> statements;
 };
@@ -165,13 +194,31 @@ struct Block final : Node {
 struct Assignment final : Node {
   enum class Target : uint8_t { kRoot, kVariable, kMetadata };
 
-  Datum Evaluate(Context& context) const override;
+  Datum Compute(Context& context) const override;
 
   Target target = Target::kRoot;
   /// Within the root or the metadata.
   FieldPath path;
   size_t slot = 0;
   const Node* value = nullptr;
+  bool reads_root = false;
+};
+
+/// Neighbouring statements `root.name = value`, with distinct names, whose values do not read the
+/// root. It gives what they would, but makes the object once.
+struct MemberRun final : Node {
+  struct Step {
+    const Assignment* assignment;
+    size_t line;
+    /// Of its name, among `names`.
+    size_t rank;
+  };
+
+  Datum Compute(Context& context) const override;
+
+  std::vector<Step> steps;
+  /// Sorted.
+  std::vector<std::string_view> names;
 };
 
 /// A mapping, a map or an expression, with the number of slots that it uses.

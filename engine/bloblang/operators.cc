@@ -80,8 +80,10 @@ Datum Equal(Context& context, Datum left, Datum right) {
 }
 
 Datum Order(Context& context, Operator op, Datum left, Datum right) {
-  ReadTwoCells(context, left, right);
-  ReadTextBesideNumber(context, left, right);
+  if (!left.in(kNumbers) || !right.in(kNumbers)) {
+    ReadTwoCells(context, left, right);
+    ReadTextBesideNumber(context, left, right);
+  }
   std::partial_ordering order = std::partial_ordering::unordered;
   if (left.in(kNumbers) && right.in(kNumbers)) {
     order = OrderNumbers(context, left, right);

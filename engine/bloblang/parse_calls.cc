@@ -86,25 +86,33 @@ Invocation* Parser::StartCall(BuiltinKind kind, std::string_view name, size_t st
   scanner_.Expect("(");
   if (builtin.has(Builtin::kVariadic)) {
     Entries(")", [&] { call->arguments.push_back(Argument(builtin.parameters[0])); });
-    return call;
+  } else {
+    FixedArguments(*call);
   }
-  call->arguments.resize(ParameterNames(builtin).size());
+  for (const Invocation::Argument& argument : call->arguments) {
+    if (argument.computed == nullptr) call->literals.push_back(argument.literal);
+  }
+  return call;
+}
+
+void Parser::FixedArguments(Invocation& call) {
+  const Builtin& builtin = *call.builtin;
+  call.arguments.resize(ParameterNames(builtin).size());
   size_t count = 0;
   std::optional<bool> by_name;
   Entries(")", [&] {
     const size_t argument_start = scanner_.position();
     const size_t at = ParameterPosition(builtin, count++, by_name);
-    if (IsGiven(call->arguments[at]))
+    if (IsGiven(call.arguments[at]))
       Scanner::FailAt(argument_start, "this argument is given twice");
-    call->arguments[at] = Argument(builtin.parameters[at]);
+    call.arguments[at] = Argument(builtin.parameters[at]);
   });
-  for (size_t at = 0; at < call->arguments.size(); ++at) {
-    if (!builtin.parameters[at].optional && !IsGiven(call->arguments[at])) {
-      Scanner::FailAt(scanner_.position() - 1,
-                      Concat(name, "() needs the argument ", Quoted(builtin.parameters[at].name)));
+  for (size_t at = 0; at < call.arguments.size(); ++at) {
+    if (!builtin.parameters[at].optional && !IsGiven(call.arguments[at])) {
+      Scanner::FailAt(scanner_.position() - 1, Concat(builtin.name, "() needs the argument ",
+                                                      Quoted(builtin.parameters[at].name)));
     }
   }
-  return call;
 }
 
 size_t Parser::ParameterPosition(const Builtin& builtin, size_t count,

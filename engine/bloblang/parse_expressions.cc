@@ -179,7 +179,10 @@ Parser::Operand Parser::Named() {
   if (name == "match") return {MatchExpression()};
   if (scanner_.Peek() == '(') return {FunctionCall(name, start)};
   ++unfocused_reads_;
-  if (name == "root" && !safe()) return {program_.Add<Root>()};
+  if (name == "root" && !safe()) {
+    ++root_reads_;
+    return {program_.Add<Root>()};
+  }
   for (const auto& [parameter, slot] : scope_.parameters) {
     if (parameter == name) return {slot};
   }
@@ -265,9 +268,12 @@ const Node* Parser::Object() {
   });
   if (!names_are_literal) return object;
   // Sorted once here, the members need no moving for each message.
-  std::ranges::stable_sort(object->members, {}, [](const auto& member) {
+  const auto name_of = [](const auto& member) {
     return static_cast<const Literal*>(member.first)->value.text();
-  });
+  };
+  std::ranges::stable_sort(object->members, {}, name_of);
+  object->is_in_order =
+      std::ranges::adjacent_find(object->members, {}, name_of) == object->members.end();
   return values_are_literal ? Folded(object, start) : object;
 }
 

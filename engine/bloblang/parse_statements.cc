@@ -16,6 +16,38 @@ size_t CountLineEnds(std::string_view text) {
   return static_cast<size_t>(std::ranges::count(text, '\n'));
 }
 
+// Null unless the statement could be a step of a MemberRun.
+const Assignment* AsMemberAssignment(const Node* statement) {
+  const auto* const assignment = As<Assignment>(statement);
+  const bool fits = assignment != nullptr && assignment->target == Assignment::Target::kRoot &&
+                    assignment->path.segments.size() == 1 && !assignment->reads_root;
+  return fits ? assignment : nullptr;
+}
+
+void JoinMemberRuns(Block& block, Program& program) {
+  const auto statements = std::exchange(block.statements, {});
+  for (size_t at = 0; at < statements.size();) {
+    std::map<std::string_view, size_t> positions;
+    std::vector<MemberRun::Step> steps;
+    for (const auto& [statement, line] : std::span(statements).subspan(at)) {
+      const Assignment* const next = AsMemberAssignment(statement);
+      if (next == nullptr || !positions.emplace(next->path.segments[0].name, steps.size()).second)
+        break;
+      steps.push_back({next, line});
+    }
+    block.statements.push_back(statements[at]);
+    at += std::max<size_t>(steps.size(), 1);
+    if (steps.size() < 2) continue;
+    auto* const run = program.Add<MemberRun>();
+    for (const auto& [name, position] : positions) {
+      steps[position].rank = run->names.size();
+      run->names.push_back(name);
+    }
+    run->steps = std::move(steps);
+    block.statements.back().first = run;
+  }
+}
+
 }  // namespace
 
 Parser::Parser(std::string_view text, const CompileOptions& options, Program& program)
@@ -105,6 +137,7 @@ const Node* Parser::Statements(bool is_outermost) {
     }
     if (!scanner_.SkipLines() && !ended()) scanner_.FailExpecting("the end of the line");
   }
+  JoinMemberRuns(*block, program_);
   return block;
 }
 
@@ -147,7 +180,9 @@ const Node* Parser::AssignedValue(Assignment* assignment) {
   scanner_.Take("=");
   if (!space_before || !scanner_.SkipSpaces())
     Scanner::FailAt(sign, "= needs a space on both sides");
+  const size_t root_reads = root_reads_;
   assignment->value = Expression();
+  assignment->reads_root = root_reads_ > root_reads;
   return assignment;
 }
 

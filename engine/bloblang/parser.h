@@ -94,6 +94,7 @@ class Parser {
   const Node* FunctionCall(std::string_view name, size_t start);
   Operand MethodCall(Operand receiver, std::string_view name, size_t start, bool follows_focus);
   Invocation* StartCall(BuiltinKind kind, std::string_view name, size_t start);
+  void FixedArguments(Invocation& call);
   size_t ParameterPosition(const Builtin& builtin, size_t count, std::optional<bool>& by_name);
   Invocation::Argument Argument(const Parameter& parameter);
   std::optional<FieldPath> LiteralPath(const Invocation& call) const;
@@ -126,6 +127,7 @@ class Parser {
   size_t depth_ = 0;
   /// How often the text so far has read something other than the message in focus.
   size_t unfocused_reads_ = 0;
+  size_t root_reads_ = 0;
   size_t counted_to_ = 0;
   size_t line_ = 1;
   /// Left for this text and those that it imports; shared with their parsers.

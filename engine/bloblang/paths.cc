@@ -172,4 +172,19 @@ Datum AssignMember(Context& context, Datum object, std::string_view name, Datum 
   return PutMember(context, object, name, value.Shared());
 }
 
+Datum AssignMembers(Context& context, Datum object, std::span<const Member> changes) {
+  std::span<const Member> rest = object.members();
+  Member* const members = context.Allocate<Member>(rest.size() + changes.size()).data();
+  Member* end = members;
+  for (const Member& change : changes) {
+    if (change.value.is(Type::kNothing)) continue;
+    for (; !rest.empty() && NameBefore(rest[0].name, change.name); rest = rest.subspan(1))
+      *end++ = rest[0];
+    if (!rest.empty() && rest[0].name == change.name) rest = rest.subspan(1);
+    if (!change.value.is(Type::kDeleted)) *end++ = change;
+  }
+  end = std::copy(rest.begin(), rest.end(), end);
+  return Datum::Object(members, static_cast<size_t>(end - members));
+}
+
 }  // namespace weir::bloblang

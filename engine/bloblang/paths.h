@@ -30,4 +30,7 @@ Datum Assign(Context& context, Datum target, Segments path, Datum value);
 /// The same for one member of an object.
 Datum AssignMember(Context& context, Datum object, std::string_view name, Datum value);
 
+/// The same for several, which are sorted and distinct. One that is Nothing changes nothing.
+Datum AssignMembers(Context& context, Datum object, std::span<const Member> changes);
+
 }  // namespace weir::bloblang

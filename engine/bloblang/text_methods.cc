@@ -122,7 +122,7 @@ Datum Repeat(const Call& call) {
 Datum Split(const Call& call) {
   std::string_view text = call.self.text();
   const std::string_view separator = call.text(0);
-  List<Datum> pieces(call.context);
+  List<Datum> pieces(call.context, 8);
   if (separator.empty()) {
     while (!text.empty()) pieces.Add(call.LikeSelf(TakeCharacter(text)));
     return pieces.Finish();

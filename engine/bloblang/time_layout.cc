@@ -5,10 +5,7 @@
 #include <charconv>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "engine/bloblang/time_pieces.h"
 #include "engine/bloblang/timestamp.h"
-#include "engine/common/text.h"
 #include "engine/decode/json_scalars.h"
 
 namespace weir::bloblang {
@@ -70,7 +67,7 @@ void AppendPadded(int64_t number, size_t width, char pad, TextBuilder& out) {
   const auto size = static_cast<size_t>(
       std::to_chars(digits.begin(), digits.end(), std::abs(number)).ptr - digits.data());
   for (size_t at = size; pad != '\0' && at < width; ++at) out.Append(pad);
-  out.Append({digits.data(), size});
+  for (const char digit : std::span(digits).first(size)) out.Append(digit);
 }
 
 void AppendOffset(int32_t offset, std::string_view shape, TextBuilder& out) {
@@ -97,7 +94,7 @@ class TimeReader {
  public:
   TimeReader(std::string_view text, bool is_go) : text_(text), is_go_(is_go) { numbers_.fill(-1); }
 
-  std::optional<Timestamp> Read(const TimePieces& pieces) {
+  std::optional<Timestamp> Read(std::span<const TimePiece> pieces) {
     for (size_t at = 0; at < pieces.size(); ++at) {
       if (!ReadPiece(pieces[at])) return std::nullopt;
       // Go takes a fraction after the seconds even if the layout shows none.
@@ -117,7 +114,10 @@ class TimeReader {
   }
 
   bool Take(std::string_view wanted) {
-    if (!absl::StartsWithIgnoreCase(Absl(text_), Absl(wanted))) return false;
+    const auto alike = [](uint8_t left, uint8_t right) {
+      return absl::ascii_tolower(left) == absl::ascii_tolower(right);
+    };
+    if (!std::ranges::equal(text_.substr(0, wanted.size()), wanted, alike)) return false;
     text_.remove_prefix(wanted.size());
     return true;
   }
@@ -198,9 +198,9 @@ class TimeReader {
       case Part::kFraction:
         return ReadFraction(piece);
       case Part::kLiteral:
-        if (!text_.starts_with(piece.text)) return false;
+        if (!text_.starts_with(piece.text[0])) return false;
         text_.remove_prefix(1);
-        while (piece.text == " " && Take(" ")) continue;
+        while (piece.text[0] == ' ' && Take(" ")) continue;
         return true;
       default:
         while (piece.pad == ' ' && Take(" ")) continue;
@@ -249,9 +249,9 @@ class TimeReader {
 
 }  // namespace
 
-void AppendTime(const Timestamp& time, const TimeLayout& layout, TextBuilder& out) {
+void AppendTime(const Timestamp& time, std::span<const TimePiece> pieces, TextBuilder& out) {
   const absl::CivilSecond civil = ToCivil(time);
-  for (const TimePiece& piece : CutLayout(layout)) {
+  for (const TimePiece& piece : pieces) {
     switch (piece.part) {
       case Part::kMonthName:
         out.Append(kMonthNames[static_cast<size_t>(civil.month()) - 1].substr(0, piece.width));
@@ -274,7 +274,7 @@ void AppendTime(const Timestamp& time, const TimeLayout& layout, TextBuilder& ou
         AppendFraction(time.nanos, piece, out);
         break;
       case Part::kLiteral:
-        out.Append(piece.text);
+        out.Append(piece.text[0]);
         break;
       default:
         AppendPadded(NumberOf(piece.part, time, civil), piece.width, piece.pad, out);
@@ -283,7 +283,7 @@ void AppendTime(const Timestamp& time, const TimeLayout& layout, TextBuilder& ou
 }
 
 std::optional<Timestamp> ParseTime(std::string_view text, const TimeLayout& layout) {
-  return TimeReader(text, layout.notation == TimeLayout::Notation::kGo).Read(CutLayout(layout));
+  return TimeReader(text, layout.notation == TimeNotation::kGo).Read(layout.pieces);
 }
 
 }  // namespace weir::bloblang

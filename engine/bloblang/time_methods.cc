@@ -11,8 +11,6 @@
 namespace weir::bloblang {
 namespace {
 
-using Notation = TimeLayout::Notation;
-
 absl::int128 UnixNanos(const Timestamp& time) {
   return absl::int128(time.seconds) * kNanosPerSecond + time.nanos;
 }
@@ -20,6 +18,17 @@ absl::int128 UnixNanos(const Timestamp& time) {
 Datum ExpectZone(Context& context, Datum value) {
   WEIR_EVALUATE(name, ExpectText(context, value));
   return FindZone(name.text()) ? name : context.Fail("unknown time zone ", Quoted(name.text()));
+}
+
+template <TimeNotation kNotation>
+Datum ExpectLayout(Context& context, Datum value) {
+  WEIR_EVALUATE(text, ExpectText(context, value));
+  // The text may come from a message.
+  context.Charge(text.size() * sizeof(TimePiece));
+  const TimePieces cut = CutLayout(text.text(), kNotation);
+  List<TimePiece> pieces(context, cut.size());
+  pieces.AddAll(cut);
+  return Prepared(context, TimeLayout{text.text(), kNotation, pieces.entries()});
 }
 
 // The receiver in the zone that argument `index` names, if it is given.
@@ -30,26 +39,24 @@ Datum InGivenZone(const Call& call, size_t index) {
       InZone(ToTime(time.time()), FindZone(call.text(index)).value_or(absl::UTCTimeZone())));
 }
 
-template <Notation kNotation>
 Datum FormatTime(const Call& call) {
   WEIR_EVALUATE(time, InGivenZone(call, 1));
   if (!call.given(0)) return Datum::String(ToText(call.context, time));
   TextBuilder text;
-  AppendTime(time.time(), {call.text(0), kNotation}, text);
+  AppendTime(time.time(), call.prepared<TimeLayout>(0).pieces, text);
   return text.Finish(call.context);
 }
 
-template <Notation kNotation>
 Datum ReadTime(const Call& call) {
-  const std::optional<Timestamp> time = ParseTime(call.self.text(), {call.text(0), kNotation});
+  const auto& layout = call.prepared<TimeLayout>(0);
+  const std::optional<Timestamp> time = ParseTime(call.self.text(), layout);
   if (time) return call.context.NewTime(*time);
   return call.context.Fail(Quoted(call.self.text()), " is not a time of the form ",
-                           Quoted(call.text(0)));
+                           Quoted(layout.text));
 }
 
-template <Notation kNotation>
 Datum ReadTimeAsText(const Call& call) {
-  WEIR_EVALUATE(time, ReadTime<kNotation>(call));
+  WEIR_EVALUATE(time, ReadTime(call));
   return Datum::String(ToText(call.context, time));
 }
 
@@ -88,7 +95,8 @@ Datum ReadDuration(const Call& call) {
 }
 
 constexpr Types kTimes = kTimestamps | kNumbers | kTexts;
-constexpr Parameter kFormat = TextValue("format");
+constexpr Parameter kGoFormat{"format", ExpectLayout<TimeNotation::kGo>};
+constexpr Parameter kStrftimeFormat{"format", ExpectLayout<TimeNotation::kStrftime>};
 constexpr Parameter kZone{"tz", ExpectZone};
 
 constexpr auto kTimeMethods = std::to_array<Builtin>({
@@ -96,10 +104,10 @@ constexpr auto kTimeMethods = std::to_array<Builtin>({
      kTimes,
      {},
      [](const Call& call) { return ToTimestamp(call.context, call.self); }},
-    {"ts_parse", kTexts, {kFormat}, ReadTime<Notation::kGo>},
-    {"ts_strptime", kTexts, {kFormat}, ReadTime<Notation::kStrftime>},
-    {"ts_format", kTimes, {kFormat.Optional(), kZone.Optional()}, FormatTime<Notation::kGo>},
-    {"ts_strftime", kTimes, {kFormat, kZone.Optional()}, FormatTime<Notation::kStrftime>},
+    {"ts_parse", kTexts, {kGoFormat}, ReadTime},
+    {"ts_strptime", kTexts, {kStrftimeFormat}, ReadTime},
+    {"ts_format", kTimes, {kGoFormat.Optional(), kZone.Optional()}, FormatTime},
+    {"ts_strftime", kTimes, {kStrftimeFormat, kZone.Optional()}, FormatTime},
     {"ts_tz", kTimes, {kZone}, [](const Call& call) { return InGivenZone(call, 0); }},
     {"ts_unix", kTimes, {}, SinceEpoch<kNanosPerSecond>},
     {"ts_unix_milli", kTimes, {}, SinceEpoch<1'000'000>},
@@ -108,13 +116,10 @@ constexpr auto kTimeMethods = std::to_array<Builtin>({
     {"ts_sub", kTimes, {Parameter{"t2", ToTimestamp}}, Difference},
     {"ts_round", kTimes, {IntegerValue("duration")}, RoundTime},
     {"parse_duration", kTexts, {}, ReadDuration},
-    {"parse_timestamp", kTexts, {kFormat}, ReadTimeAsText<Notation::kGo>},
-    {"parse_timestamp_strptime", kTexts, {kFormat}, ReadTimeAsText<Notation::kStrftime>},
-    {"format_timestamp", kTimes, {kFormat.Optional(), kZone.Optional()}, FormatTime<Notation::kGo>},
-    {"format_timestamp_strftime",
-     kTimes,
-     {kFormat, kZone.Optional()},
-     FormatTime<Notation::kStrftime>},
+    {"parse_timestamp", kTexts, {kGoFormat}, ReadTimeAsText},
+    {"parse_timestamp_strptime", kTexts, {kStrftimeFormat}, ReadTimeAsText},
+    {"format_timestamp", kTimes, {kGoFormat.Optional(), kZone.Optional()}, FormatTime},
+    {"format_timestamp_strftime", kTimes, {kStrftimeFormat, kZone.Optional()}, FormatTime},
     {"format_timestamp_unix", kTimes, {}, SinceEpoch<kNanosPerSecond>},
     {"format_timestamp_unix_milli", kTimes, {}, SinceEpoch<1'000'000>},
     {"format_timestamp_unix_micro", kTimes, {}, SinceEpoch<1000>},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "engine/decode/json_scalars.h"
 
@@ -163,12 +164,12 @@ void CutStrftime(std::string_view text, TimePieces& pieces) {
 
 }  // namespace
 
-TimePieces CutLayout(const TimeLayout& layout) {
+TimePieces CutLayout(std::string_view text, TimeNotation notation) {
   TimePieces pieces;
-  if (layout.notation == TimeLayout::Notation::kStrftime) {
-    CutStrftime(layout.text, pieces);
+  if (notation == TimeNotation::kStrftime) {
+    CutStrftime(text, pieces);
   } else {
-    for (std::string_view text = layout.text; !text.empty();) pieces.push_back(TakeGoPiece(text));
+    while (!text.empty()) pieces.push_back(TakeGoPiece(text));
   }
   return pieces;
 }

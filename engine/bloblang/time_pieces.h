@@ -2,11 +2,16 @@
 
 #include <cstdint>
 #include <string_view>
-
-#include "absl/container/inlined_vector.h"
-#include "engine/bloblang/time_layout.h"
+#include <vector>
 
 namespace weir::bloblang {
+
+enum class TimeNotation : uint8_t {
+  /// `2006-01-02 15:04:05`
+  kGo,
+  /// `%Y-%m-%d %H:%M:%S`
+  kStrftime,
+};
 
 /// A part of a layout in either notation, so that one writer and one reader serve both.
 struct TimePiece {
@@ -41,6 +46,7 @@ struct TimePiece {
     /// `text` is a point or comma, if one goes in front. Without `pad`, trailing zeros are left
     /// out.
     kFraction,
+    /// `text` is one byte.
     kLiteral,
   };
 
@@ -50,8 +56,8 @@ struct TimePiece {
   std::string_view text;
 };
 
-using TimePieces = absl::InlinedVector<TimePiece, 24>;
+using TimePieces = std::vector<TimePiece>;
 
-TimePieces CutLayout(const TimeLayout& layout);
+TimePieces CutLayout(std::string_view text, TimeNotation notation);
 
 }  // namespace weir::bloblang

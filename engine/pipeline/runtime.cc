@@ -196,7 +196,7 @@ void Runtime::Warn(std::string_view text) {
 JsonDecoder* Runtime::decoder(int worker) {
   std::unique_ptr<JsonDecoder>& decoder = decoders_[static_cast<size_t>(worker)];
   if (decoder == nullptr && !graph_.fields.empty())
-    decoder = std::make_unique<JsonDecoder>(graph_.fields);
+    decoder = std::make_unique<JsonDecoder>(graph_.fields, /*learn=*/true, Containers::kAsSpelled);
   return decoder.get();
 }
 

@@ -25,6 +25,7 @@ void WarningBudget::Warn(Work& work, std::string_view what, std::string_view cau
 void Work::Begin(std::shared_ptr<Memory> memory) {
   memory_ = std::move(memory);
   context_.lasting_arena = &memory_->arena;
+  context_.parsed_cells.clear();
   context_.allocated = garbage_bytes_ = 0;
 }
 

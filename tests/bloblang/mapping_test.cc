@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/bloblang/json.h"
+#include "engine/decode/json_decoder.h"
 
 namespace weir::bloblang {
 namespace {
@@ -38,14 +39,23 @@ std::vector<Datum> Cases(Arena& arena) {
   return cases;
 }
 
-void CheckCase(Datum example) {
+// With `by_cells`, a decoder first reads the fields, as it does for an input's lines.
+void CheckCase(Datum example, bool by_cells) {
   const std::string_view name = example.Find("name")->text();
   SCOPED_TRACE(name);
-  const absl::StatusOr<Mapping> mapping = Mapping::Compile(example.Find("mapping")->text());
+  std::vector<FieldPath> fields;
+  const absl::StatusOr<Mapping> mapping =
+      Mapping::Compile(example.Find("mapping")->text(), {.fields = &fields});
   ASSERT_EQ(mapping.ok(), !name.starts_with("syntax_")) << mapping.status();
   if (!mapping.ok()) return;
   Arena arena;
   Message message(example.Find("input")->text());
+  Events events(fields.size());
+  if (by_cells) {
+    JsonDecoder(fields, /*learn=*/false, Containers::kAsSpelled)
+        .Decode(message.Text(arena), 0, Syntax::kJsonEvent, events);
+    if (events.size() == 1) message.SetCells(events.columns(), 0);
+  }
   if (const Datum* const metadata = example.Find("meta")) message.metadata = *metadata;
   Context context(arena, {&message, 1});
   Message result;
@@ -66,7 +76,11 @@ TEST(Mapping, Cases) {
   Arena arena;
   const std::vector<Datum> cases = Cases(arena);
   ASSERT_GT(cases.size(), 100U);
-  for (const Datum example : cases) CheckCase(example);
+  for (const Datum example : cases) {
+    CheckCase(example, /*by_cells=*/false);
+    // The counts of `count()` last as long as the process.
+    if (example.Find("name")->text() != "counters") CheckCase(example, /*by_cells=*/true);
+  }
 }
 
 TEST(Mapping, DamagedMappingsAreRefusedOrRun) {

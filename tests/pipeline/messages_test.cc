@@ -198,6 +198,15 @@ TEST(Pipeline, ScansInput) {
   });
 }
 
+TEST(Pipeline, EachMessageHasItsOwnContainers) {
+  const std::string input = "{\"a\":[1.0]}\n{\"a\":[2.0]}\n{\"a\":[3.0]}\n";
+  CheckEveryWay({
+      {Scanned("{}", "this.a.concat(this.a)"), input, "[1.0,1.0]\n[2.0,2.0]\n[3.0,3.0]\n"},
+      {OnOneBatch(R"({mapping: 'json("a").from(1).concat(this.a)'})"), input,
+       "[2.0,1.0],[2.0,2.0],[2.0,3.0]\n"},
+  });
+}
+
 TEST(Pipeline, ReadsPackedInput) {
   const std::string packed =
       RunPipeline(
