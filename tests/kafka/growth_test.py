@@ -15,7 +15,7 @@ SOON = {"topic.metadata.refresh.interval.ms": "200"}
 
 
 class Relay:
-    """Stands in front of the one broker of `cluster`, and gives its own address as that broker's."""
+    """Stands in front of the one broker of `cluster`, whose address it replaces by its own."""
 
     def __init__(self, listener, cluster):
         self.listener, self.cluster = listener, cluster
