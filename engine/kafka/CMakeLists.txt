@@ -14,6 +14,7 @@ target_sources(weir_connectors PRIVATE
   partials_job.cc
   partition_engine.cc
   reader.cc
+  receipts.cc
   rows_job.cc
   split_merge.cc
   topic_job.cc

@@ -29,8 +29,10 @@ class ReceiptRelay {
   // Gives the token for the last of those events.
   uint64_t Keep(std::vector<Receipt> receipts) {
     const std::scoped_lock lock(mutex_);
-    kept_.push_back(std::move(receipts));
-    return released_ + kept_.size();
+    // Blocks that share their receipts need only the last one's place.
+    if (!kept_.empty() && kept_.back().receipts == receipts) kept_.pop_back();
+    kept_.push_back({++last_token_, std::move(receipts)});
+    return last_token_;
   }
 
   Receipt ForRows() {
@@ -43,9 +45,8 @@ class ReceiptRelay {
 
   void Release(uint64_t token) {
     const std::scoped_lock lock(mutex_);
-    const auto end =
-        kept_.begin() + static_cast<ptrdiff_t>(token - std::exchange(released_, token));
-    const Receipt all = std::make_shared<std::vector<std::vector<Receipt>>>(kept_.begin(), end);
+    const auto end = std::ranges::upper_bound(kept_, token, {}, &Kept::token);
+    const Receipt all = std::make_shared<std::vector<Kept>>(kept_.begin(), end);
     kept_.erase(kept_.begin(), end);
     for (const auto& each : under_way_) {
       if (const auto bag = each.lock()) bag->push_back(all);
@@ -53,9 +54,14 @@ class ReceiptRelay {
   }
 
  private:
+  struct Kept {
+    uint64_t token = 0;
+    std::vector<Receipt> receipts;
+  };
+
   std::mutex mutex_;
-  uint64_t released_ = 0;
-  std::deque<std::vector<Receipt>> kept_;
+  uint64_t last_token_ = 0;
+  std::deque<Kept> kept_;
   std::vector<std::weak_ptr<std::vector<Receipt>>> under_way_;
 };
 

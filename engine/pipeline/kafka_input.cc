@@ -1,7 +1,7 @@
 #include <array>
-#include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -9,6 +9,7 @@
 #include "absl/time/clock.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "engine/kafka/receipts.h"
 #include "engine/pipeline/builder.h"
 #include "engine/pipeline/kafka_block.h"
 #include "engine/pipeline/kafka_settings.h"
@@ -114,12 +115,6 @@ class KafkaInput final : public Source, private kafka::Reader::Listener {
   }
 
  private:
-  struct UnderWay {
-    std::weak_ptr<const void> receipt;
-    /// For each slot in the block, the offset after it.
-    std::map<size_t, int64_t> offsets;
-  };
-
   absl::Status ReadUntilStopped() {
     Runtime& runtime = *runtime_;
     reader_.emplace(runtime.stop(), [&runtime](std::string_view text) { runtime.Warn(text); });
@@ -128,7 +123,7 @@ class KafkaInput final : public Source, private kafka::Reader::Listener {
     while (!runtime.should_stop() && !reader_->finished()) {
       WEIR_RETURN_IF_ERROR(reader_->Poll(*this));
       SubmitBlock();
-      Collect();
+      receipts_.Collect(delivered_);
       if (absl::Now() < next_commit) continue;
       WEIR_RETURN_IF_ERROR(Commit());
       next_commit = absl::Now() + commit_period_;
@@ -152,7 +147,7 @@ class KafkaInput final : public Source, private kafka::Reader::Listener {
     SubmitBlock();
     runtime_->Settle();
     absl::Status status = Commit();
-    under_way_.clear();
+    receipts_ = {};
     delivered_.clear();
     return status;
   }
@@ -160,12 +155,12 @@ class KafkaInput final : public Source, private kafka::Reader::Listener {
   absl::Status Take(size_t slot, const kafka::Record& record) override {
     Runtime& runtime = *runtime_;
     if (block_ == nullptr) {
-      Receipt receipt = std::make_shared<bool>();
-      under_way_.push_back({receipt});
-      block_ = std::make_unique<KafkaBlock>(runtime.NewWork(), shape_, std::move(receipt));
+      block_ =
+          std::make_unique<KafkaBlock>(runtime.NewWork(), shape_, receipts_.Issue(absl::Now()));
+      slots_in_block_.clear();
     }
-    if (under_way_.back().offsets.insert_or_assign(slot, record.offset + 1).second)
-      origins_[slot].end = reader_->KnownEnd(slot);
+    if (slots_in_block_.insert(slot).second) origins_[slot].end = reader_->KnownEnd(slot);
+    receipts_.Note(slot, record.offset);
     block_->Add(origins_[slot], record);
     if (block_->bytes() >= runtime.options().block_bytes) SubmitBlock();
     return absl::OkStatus();
@@ -179,14 +174,8 @@ class KafkaInput final : public Source, private kafka::Reader::Listener {
     runtime.Submit(std::move(block_), bytes);
   }
 
-  void Collect() {
-    for (; !under_way_.empty() && under_way_.front().receipt.expired(); under_way_.pop_front()) {
-      for (const auto& [slot, offset] : under_way_.front().offsets) delivered_[slot] = offset;
-    }
-  }
-
   absl::Status Commit() {
-    Collect();
+    receipts_.Collect(delivered_);
     if (!runtime_->receipts_hold()) return absl::OkStatus();
     std::vector<kafka::Commit> commits;
     commits.reserve(delivered_.size());
@@ -206,9 +195,10 @@ class KafkaInput final : public Source, private kafka::Reader::Listener {
   std::map<std::pair<std::string, int32_t>, const std::string*> names_;
   std::vector<KafkaBlock::Origin> origins_;
   std::unique_ptr<KafkaBlock> block_;
-  std::deque<UnderWay> under_way_;
-  /// For each slot, what is still to be committed.
-  std::map<size_t, int64_t> delivered_;
+  std::set<size_t> slots_in_block_;
+  kafka::Receipts receipts_;
+  /// What is still to be committed.
+  kafka::Offsets delivered_;
 };
 
 void AddKafkaSource(const Settings& settings, Fields& fields, const YamlNode& policy, Route route,

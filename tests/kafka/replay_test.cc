@@ -9,6 +9,7 @@
 #include "engine/common/text.h"
 #include "engine/kafka/confluence.h"
 #include "engine/kafka/partition_engine.h"
+#include "engine/kafka/receipts.h"
 
 namespace weir::kafka {
 namespace {
@@ -156,6 +157,26 @@ TEST(Replay, CrashesChangeNeitherRowsNorRejects) {
     ASSERT_EQ(Simulation(ScenarioOf(seed)).Run(seed, /*crashes=*/true), expected)
         << "seed " << seed;
   }
+}
+
+TEST(Receipts, ALongWaitKeepsFewAndCommitsNothingEarly) {
+  constexpr int64_t kBlocks = 200'000;
+  Receipts receipts;
+  // Each receipt, with the first block that has it.
+  std::deque<std::pair<int64_t, std::shared_ptr<const void>>> held;
+  for (int64_t block = 0; block < kBlocks; ++block) {
+    auto receipt = receipts.Issue(absl::FromUnixMillis(kStart + 10 * block));
+    receipts.Note(0, block);
+    if (held.empty() || held.back().second != receipt) held.emplace_back(block, std::move(receipt));
+  }
+  EXPECT_LT(held.size(), kBlocks / 25);
+  Offsets delivered = {{0, 0}};
+  for (; !held.empty(); held.pop_front()) {
+    receipts.Collect(delivered);
+    ASSERT_EQ(delivered[0], held.front().first);
+  }
+  receipts.Collect(delivered);
+  EXPECT_EQ(delivered[0], kBlocks);
 }
 
 TEST(Notes, StoredOnesKeepTheirMeaning) {
