@@ -1,12 +1,10 @@
 #include "engine/kafka/group_job.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "engine/checkpoint/sealed.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
 #include "engine/group/setup.h"
@@ -43,7 +41,7 @@ absl::Status CheckGroupJob(const GroupSpec& spec, const KafkaOptions& kafka,
 }  // namespace
 
 int64_t Fingerprint(std::string_view text) {
-  return static_cast<int64_t>(XXH3_64bits(text.data(), text.size()) >> 16);
+  return static_cast<int64_t>(Checksum(text, 0) >> 16);
 }
 
 std::string_view WholeWindowFlag(const GroupSpec& spec, const OutputSpec& output) {

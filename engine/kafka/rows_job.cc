@@ -78,10 +78,10 @@ class RowsJob final : public GroupJob {
   absl::StatusOr<bool> Conclude() override {
     if (!confluence_) return false;
     // In a consumer group, the next owner completes the open windows.
-    bool leaves_open = !kafka().consumer_group.empty() && grid().windowed() && !reader().finished();
+    bool is_unfinished = grid().windowed() && !reader().finished();
     for (size_t slot = 0; slot < partition_count(); ++slot)
-      leaves_open = leaves_open || partition(slot).replaying();
-    if (leaves_open) return false;
+      is_unfinished = is_unfinished || partition(slot).replaying();
+    if (is_unfinished && !kafka().consumer_group.empty()) return false;
     for (size_t slot = 0; slot < partition_count(); ++slot)
       WEIR_RETURN_IF_ERROR(partition(slot).Flush());
     WEIR_RETURN_IF_ERROR(confluence_->Close());
