@@ -7,7 +7,7 @@
 
 #include "absl/status/status.h"
 #include "engine/common/descriptor.h"
-#include "engine/connectors/old_text.h"
+#include "engine/common/old_text.h"
 #include "weir/files.h"
 
 namespace weir::cli {

@@ -11,7 +11,6 @@ add_library(weir_connectors STATIC
   journal.cc
   listening_socket.cc
   metrics_server.cc
-  old_text.cc
   restartable.cc
   stop_flag.cc
 )

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "engine/common/old_text.h"
 #include "engine/connectors/fingerprint.h"
-#include "engine/connectors/old_text.h"
 #include "weir/disk.h"
 #include "weir/spec.h"
 

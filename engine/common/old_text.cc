@@ -1,4 +1,4 @@
-#include "engine/connectors/old_text.h"
+#include "engine/common/old_text.h"
 
 #include <algorithm>
 
