@@ -57,7 +57,7 @@ def over_http(stage: Stage, source: Path, out: Path) -> float:
     waiting = iter(list(bodies(source)))
     flags = ["--listen=127.0.0.1:0", "--errors=/dev/null", "--lateness=30d", *weir.flags(HOURLY)]
     start = time.perf_counter()
-    options = {"stderr": subprocess.PIPE, "start_new_session": True}
+    options = {"stderr": subprocess.PIPE, "process_group": 0}
     with stage.started([stage.weir, "group", *flags], out, **options) as server:
         try:
             assert server.stderr is not None
