@@ -1,7 +1,7 @@
-// Loading the shared library of Highway 1.0.3 calibrates a benchmark timer, which takes over 4 ms:
-// longer than the rest of a small run. The engine needs only these two functions of it, so the
-// command brings its own, and the linker leaves the library out. Other versions and other
-// processors use the library.
+// Loading the shared library of Highway 1.0.3 calibrates a benchmark timer, which takes 4 ms:
+// a run on 1 KB takes 10 ms with it, and 6 without. The engine needs only these two functions of
+// it, so the command brings its own, and the linker leaves the library out. Other versions and
+// other processors use the library.
 
 #include <hwy/highway.h>
 
