@@ -26,6 +26,7 @@ class DeliveryJob final : public ClosingJob {
     if (batch_ == nullptr) batch_ = worker.batches.Take();
     Stopwatch stopwatch;
     Decode(worker.decoder);
+    if (origin_.lines_are_events && !delivery_.single) AccountForEveryLine(*batch_);
     seconds_.decode += stopwatch.Lap();
     worker.selector.Run(*batch_, delivery_.now);
     seconds_.select += stopwatch.Lap();

@@ -33,6 +33,7 @@ struct Origin {
   bool live = true;
   /// Checkpoints hold its position.
   bool has_id = false;
+  bool lines_are_events = false;
   /// Null unless watermarks close windows.
   Watermarks::Source* source = nullptr;
 

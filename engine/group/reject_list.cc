@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "aggregators/key.h"
+#include "engine/common/limits.h"
+#include "engine/common/text.h"
 #include "engine/decode/scan.h"
 
 namespace weir {
@@ -45,6 +47,26 @@ constexpr auto kByOffset = [](const auto& left, const auto& right) {
 
 uint64_t LinesBefore(const Batch& batch, size_t offset) {
   return LineCounter(batch).Before(offset);
+}
+
+void AccountForEveryLine(Batch& batch) {
+  const std::string_view text = batch.text.view();
+  const auto line_at = [&](size_t at) { return text.substr(at, text.find('\n', at) + 1 - at); };
+  std::vector<Fault>& faults = batch.events.faults;
+  for (Fault& fault : faults) {
+    if (fault.reason != Reason::kLimit || fault.offset >= text.size()) continue;
+    const std::string_view event = WithoutLineEnd(line_at(fault.offset));
+    if (event.size() <= kMaxEventBytes) fault.event = event;
+  }
+  if (batch.events.lines <= batch.events.size() + faults.size()) return;
+  for (size_t at = batch.text_begin; at < text.size();) {
+    const std::string_view line = line_at(at);
+    if (Trimmed(line).empty()) {
+      faults.push_back({at, Reason::kSyntax, "not valid JSON: expected exactly one value",
+                        std::string(WithoutLineEnd(line))});
+    }
+    at += line.size();
+  }
 }
 
 RejectList::RejectList(std::vector<Fault>& faults, const Batch& batch, const std::string& source) {

@@ -34,4 +34,8 @@ class RejectList {
   std::vector<Placed> rejects_;
 };
 
+/// For ProducerOptions::lines_are_events: rejects the blank lines of a batch that has been decoded,
+/// and gives the faults of deeply nested events their whole text.
+void AccountForEveryLine(Batch& batch);
+
 }  // namespace weir

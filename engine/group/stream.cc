@@ -36,7 +36,9 @@ Producer::Stream::Stream(std::shared_ptr<Engine::Core> core, const ProducerOptio
                          const Progress& progress)
     : core_(std::move(core)),
       machine_(core_->machine()),
-      origin_(std::make_shared<Origin>(Origin{options.name, options.live, !options.id.empty()})),
+      origin_(std::make_shared<Origin>(
+          Origin{options.name, options.live, !options.id.empty(),
+                 options.lines_are_events && options.input.format == InputFormat::kLines})),
       input_(options.input),
       prompt_(options.prompt),
       splitter_(options.name, options.input, machine_.plan->events.fields, &machine_.buffers),
@@ -134,6 +136,7 @@ absl::Status Producer::Stream::PushBytes(std::string_view bytes, Token token, Pa
   Lock lock(mutex_);
   WEIR_RETURN_IF_ERROR(Begin(Takes::kBytes, patience, lock));
   input_bytes_ += bytes.size();
+  if (!bytes.empty()) in_line_ = !bytes.ends_with('\n');
   pushing_ = true;
   stopwatch_.Lap();
   const auto add = [&](std::string_view text) { return AddText(text, patience, lock); };
@@ -163,7 +166,10 @@ absl::Status Producer::Stream::AddText(std::string_view text, Patience patience,
 
 absl::Status Producer::Stream::PushEvent(std::string_view json, Token token, Patience patience) {
   Lock lock(mutex_);
-  WEIR_RETURN_IF_ERROR(Begin(Takes::kEvents, patience, lock));
+  if (origin_->lines_are_events && (in_line_ || splitter_.left_to_drop() > 0))
+    return absl::FailedPreconditionError("an event can be pushed only between lines");
+  WEIR_RETURN_IF_ERROR(
+      Begin(origin_->lines_are_events ? Takes::kBytes : Takes::kEvents, patience, lock));
   input_bytes_ += json.size();
   json = WithoutLineEnd(json);
   if (json.size() > kMaxEventBytes) {

@@ -82,6 +82,8 @@ class Producer::Stream : public std::enable_shared_from_this<Stream> {
   uint64_t unsplit_bytes_ = 0;
   uint64_t unsplit_until_ = 0;
   Dispatcher::Haste haste_ = Dispatcher::Haste::kAtOnce;
+  /// The bytes so far end inside a line.
+  bool in_line_ = false;
   bool lingering_ = false;
   /// A push of bytes is under way, though it may have let go of the lock.
   bool pushing_ = false;

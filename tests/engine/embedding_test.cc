@@ -119,6 +119,23 @@ TEST(Producers, AnEventMaySpanLinesAndCountsAsOne) {
   EXPECT_EQ(outcome.rejects[1].event, "{}\n{}");
 }
 
+TEST(Producers, LinesMayBeTakenAsEvents) {
+  Session session("");
+  Producer producer =
+      session.NewProducer({.input = {InputFormat::kLines}, .lines_are_events = true});
+  const std::string deep(2000, '[');
+  EXPECT_OK(producer.PushEvent("{\n}"));
+  EXPECT_OK(producer.Push("\n" + deep + std::string(deep.size(), ']') + "\n{"));
+  EXPECT_FALSE(producer.PushEvent("{}").ok());
+  EXPECT_OK(producer.Push("}\n"));
+  EXPECT_OK(producer.PushEvent(""));
+  const Outcome outcome = session.Close();
+  EXPECT_EQ(outcome.text, "{\"count\":2}\n");
+  ASSERT_EQ(outcome.RejectedLines(), "syntax:2 limit:3 syntax:5");
+  EXPECT_EQ(outcome.rejects[0].message, outcome.rejects[2].message);
+  EXPECT_EQ(outcome.rejects[1].event.size(), 2 * deep.size());
+}
+
 TEST(Producers, ValuesAreCopiedAndMeetTheirEqualsInJson) {
   Session session("--by k");
   EXPECT_EQ(session.engine().fields(), std::vector<std::string>{"k"});

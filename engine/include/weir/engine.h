@@ -90,6 +90,9 @@ struct ProducerOptions {
   /// Without it, a block that is not full waits for Engine::Sync() or the producer's end. That and
   /// no `watches_clock` spare the engine its timer's thread, for a host that runs hundreds.
   bool prompt = true;
+  /// For kLines: each line is taken as PushEvent() would take it, and that may be called between
+  /// lines. So a blank line is rejected. Only the reject of an event over 64 MiB is cut short.
+  bool lines_are_events = false;
 };
 
 /// Identifies a push to Ports::acknowledge. Any number will do.
