@@ -187,12 +187,11 @@ Datum Format(const Call& call) {
 }
 
 Datum ReadJson(const Call& call) {
-  std::string_view text = call.self.text();
+  std::string_view text = call.context.Copy(call.self.text());  // for the padding
   const Numbers numbers =
       call.flag(0, call.context.safe()) ? Numbers::kAsSpelled : Numbers::kDoubles;
   const size_t before = call.context.arena->bytes();
-  const Datum value =
-      ParseJson(call.context.Copy(TakeJsonValue(text)), numbers, *call.context.arena);
+  const Datum value = ParseJson(TakeJsonValue(text), numbers, *call.context.arena);
   call.context.Charge(call.context.arena->bytes() - before);
   return value;
 }

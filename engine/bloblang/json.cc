@@ -15,6 +15,7 @@
 #include "engine/common/text.h"
 #include "engine/decode/json_reader.h"
 #include "engine/decode/json_scalars.h"
+#include "engine/decode/scan.h"
 
 namespace weir::bloblang {
 namespace {
@@ -278,16 +279,13 @@ Datum ParseJson(std::string_view text, Numbers numbers, Arena& arena) {
 std::string_view TakeJsonValue(std::string_view& text) {
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
   size_t end = 0;
-  if (text.starts_with('"') || text.starts_with('[') || text.starts_with('{')) {
-    size_t depth = 0;
-    bool quoted = false;
-    do {
-      const char byte = text[end++];
-      if (byte == '"') quoted = !quoted;
-      if (quoted && byte == '\\') ++end;
-      if (!quoted && (byte == '[' || byte == '{')) ++depth;
-      if (!quoted && (byte == ']' || byte == '}')) --depth;
-    } while (end < text.size() && (quoted || depth > 0));
+  if (text.starts_with('[') || text.starts_with('{')) {
+    BracketScan scan;
+    ScanBrackets(text, /*first_only=*/true, scan);
+    end = scan.value_end == 0 ? text.size() : scan.value_end;
+  } else if (text.starts_with('"')) {
+    for (end = 1; end < text.size() && text[end] != '"';) end += text[end] == '\\' ? 2U : 1U;
+    ++end;
   } else {
     end = text.find_first_of(" \t\r\n\"[]{},", 1);
   }

@@ -133,11 +133,9 @@ class JsonReader::Walk {
     ondemand::object object;
     if (!Ok(value.get_object().get(object))) return false;
     for (auto member : object) {
-      ondemand::field field;
-      if (!Ok(std::move(member).get(field)) || !String(Offset(field.key().raw())) ||
-          !Visit(field.value(), depth)) {
-        return false;
-      }
+      if (!Ok(member.error())) return false;
+      ondemand::field& field = member.value_unsafe();
+      if (!String(Offset(field.key().raw())) || !Visit(field.value(), depth)) return false;
     }
     return true;
   }
