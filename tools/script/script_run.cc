@@ -15,8 +15,7 @@ namespace {
 
 // Steps run at the same time, so they share the limits.
 EngineOptions ShareOfEach(EngineOptions options, size_t steps) {
-  const uint64_t memory = options.memory_bytes == 0 ? DefaultMemoryBytes() : options.memory_bytes;
-  options.memory_bytes = std::max<uint64_t>(memory / steps, 1);
+  options.memory_bytes = std::max<uint64_t>(MemoryBytesFor(options.memory_bytes) / steps, 1);
   if (options.max_spill_bytes) *options.max_spill_bytes /= steps;
   return options;
 }
