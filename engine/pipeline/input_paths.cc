@@ -6,9 +6,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <span>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "engine/common/text.h"
 
 namespace weir::pipeline {
@@ -23,24 +24,44 @@ void AddMatches(const std::string& pattern, std::vector<std::string>& paths) {
   globfree(&matches);
 }
 
-// `**` stands for any number of folders.
-void AddDeepMatches(const std::string& pattern, size_t stars, std::vector<std::string>& paths) {
-  const std::string top = pattern.substr(0, pattern.rfind('/', stars) + 1);
-  const std::string deep = absl::StrReplaceAll(pattern, {{"**/", "*"}});
-  const std::string name = pattern.substr(pattern.rfind('/') + 1);
-  std::error_code error;
-  std::vector<std::string> found;
-  for (std::filesystem::recursive_directory_iterator entry(top.empty() ? "." : top, error), end;
-       !error && entry != end; entry.increment(error)) {
-    const std::string path = entry->path().native().substr(top.empty() ? 2 : 0);
-    std::error_code unreadable;
-    if (!entry->is_directory(unreadable) && fnmatch(deep.c_str(), path.c_str(), 0) == 0 &&
-        fnmatch(name.c_str(), entry->path().filename().c_str(), 0) == 0) {
-      found.push_back(path);
+std::vector<std::string> NamesIn(const std::string& path) {
+  return absl::StrSplit(path, '/', absl::SkipEmpty());
+}
+
+// A name with `**` in it may stand for several, and `**` alone also for none.
+bool PathFits(std::span<const std::string> pattern, std::span<const std::string> path) {
+  if (pattern.empty()) return path.empty();
+  if (pattern[0] == "**" && PathFits(pattern.subspan(1), path)) return true;
+  std::string names;
+  for (size_t count = 1; count <= path.size(); ++count, names += '/') {
+    names += path[count - 1];
+    if (fnmatch(pattern[0].c_str(), names.c_str(), 0) == 0 &&
+        PathFits(pattern.subspan(1), path.subspan(count))) {
+      return true;
     }
+    if (pattern[0].find("**") == kNotFound) break;
+  }
+  return false;
+}
+
+// Why the folders could not all be listed, if they could not.
+std::error_code AddDeepMatches(const std::string& pattern, std::vector<std::string>& paths) {
+  const std::string top = pattern.substr(0, pattern.rfind('/', pattern.find_first_of("*?[")) + 1);
+  const std::vector<std::string> wanted = NamesIn(pattern.substr(top.size()));
+  const std::string start = top.empty() ? "./" : top;
+  std::error_code error;
+  std::filesystem::recursive_directory_iterator entry(start, error);
+  if (error == std::errc::no_such_file_or_directory) return {};
+  std::vector<std::string> found;
+  for (; !error && entry != end(entry); entry.increment(error)) {
+    const std::string below = entry->path().native().substr(start.size());
+    std::error_code unreadable;
+    if (!entry->is_directory(unreadable) && PathFits(wanted, NamesIn(below)))
+      found.push_back(top + below);
   }
   std::ranges::sort(found);
   paths.insert(paths.end(), found.begin(), found.end());
+  return error;
 }
 
 }  // namespace
@@ -50,8 +71,9 @@ std::vector<std::string> PathsOf(Fields& fields, Builder& builder) {
   for (const YamlNode& item : ItemsOf(fields.Required("paths"), builder.mistakes())) {
     const std::string pattern = TextOf(item, builder.mistakes());
     const size_t before = paths.size();
-    if (const size_t stars = pattern.find("**"); stars != std::string::npos) {
-      AddDeepMatches(pattern, stars, paths);
+    if (pattern.find("**") != kNotFound) {
+      if (const std::error_code error = AddDeepMatches(pattern, paths))
+        builder.mistakes().Add(item, Concat("cannot list all of its folders: ", error.message()));
     } else if (pattern.find_first_of("*?[") != std::string::npos &&
                access(pattern.c_str(), F_OK) != 0) {
       AddMatches(pattern, paths);
