@@ -4,6 +4,7 @@ target_sources(weir PRIVATE
   csv_header.cc
   csv_row.cc
   decoder.cc
+  decompressors.cc
   envelope.cc
   event_reader.cc
   field_finder.cc

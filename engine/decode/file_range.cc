@@ -31,6 +31,22 @@ size_t DetourFor(const char* target, uint64_t offset) {
   return distance > 0 && distance < kSafeDistance ? kSafeDistance : 0;
 }
 
+// Exactly `bytes` from `offset`.
+absl::Status AppendFromFile(int descriptor, uint64_t offset, size_t bytes, ByteBuffer& into) {
+  for (char* to = into.Reserve(bytes + 1); bytes > 0;) {
+    const size_t detour = DetourFor(to, offset);
+    const ssize_t got = pread(descriptor, to + detour, bytes, static_cast<off_t>(offset));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) return absl::DataLossError(std::generic_category().message(errno));
+    if (got == 0) return absl::DataLossError("the file shrank while it was being read");
+    if (detour > 0) std::memmove(to, to + detour, static_cast<size_t>(got));
+    into.SetEnd(to += got);
+    offset += static_cast<size_t>(got);
+    bytes -= static_cast<size_t>(got);
+  }
+  return absl::OkStatus();
+}
+
 // The first line start from which a few rows look right; else the first line start.
 size_t GuessCsvRowStart(std::string_view text, size_t first_line, size_t stop,
                         const Format& format) {
@@ -96,7 +112,8 @@ class ValueEndSearch {
 
 class RangeReader {
  public:
-  RangeReader(const FileRange& range, Decoder& decoder, ByteBuffer& text, Events& events)
+  // Lines need no decoder.
+  RangeReader(const FileRange& range, Decoder* decoder, ByteBuffer& text, Events& events)
       : range_(range),
         file_(*range.file),
         base_(range.first_event.value_or(range.begin - 1)),
@@ -117,7 +134,10 @@ class RangeReader {
     size_t begin = 0;
     if (!range_.first_event) {
       const size_t line_end = text_.view().substr(0, stop - 1).find('\n');
-      if (line_end == kNotFound) return result_;
+      if (line_end == kNotFound) {
+        text_.Clear();
+        return result_;
+      }
       begin = line_end + 1;
       if (file_.has_quoted_lines)
         begin = GuessCsvRowStart(text_.view(), begin, stop, *file_.format);
@@ -186,7 +206,7 @@ class RangeReader {
       result_.next_event = base_ + end;
     }
     text_.Truncate(whole);
-    decoder_.Decode(text_, begin, *file_.format, events_);
+    if (decoder_ != nullptr) decoder_->Decode(text_, begin, *file_.format, events_);
     return absl::OkStatus();
   }
 
@@ -197,7 +217,7 @@ class RangeReader {
       const bool last = at_end() || text_.size() - stop > 2 * kMaxEventBytes;
       // Whole lines only, so that no character is cut.
       const size_t size = last ? text_.size() : text_.view().rfind('\n') + 1;
-      if (const std::optional<size_t> end = decoder_.csv().Decode(
+      if (const std::optional<size_t> end = decoder_->csv().Decode(
               text_.view().substr(0, size), begin, stop, last, *file_.format, events_)) {
         result_.next_event = base_ + *end;
         return absl::OkStatus();
@@ -231,7 +251,7 @@ class RangeReader {
     WEIR_ASSIGN_OR_RETURN(const size_t end, GuessValueEnd(stop, stop + kLongestSearch, stop));
     if (end != kNotFound) {
       text_.Truncate(end);
-      decoder_.Decode(text_, begin, *file_.format, events_);
+      decoder_->Decode(text_, begin, *file_.format, events_);
     }
     result_.gave_up = end == kNotFound || events_.breakage.has_value();
     if (result_.gave_up) {
@@ -245,7 +265,7 @@ class RangeReader {
   const FileRange& range_;
   const SplitFile& file_;
   const uint64_t base_;  // of the text, in the file
-  Decoder& decoder_;
+  Decoder* const decoder_;
   ByteBuffer& text_;
   Events& events_;
   RangeResult result_;
@@ -253,24 +273,14 @@ class RangeReader {
 
 }  // namespace
 
-absl::Status AppendFromFile(int descriptor, uint64_t offset, size_t bytes, ByteBuffer& into) {
-  for (char* to = into.Reserve(bytes + 1); bytes > 0;) {
-    const size_t detour = DetourFor(to, offset);
-    const ssize_t got = pread(descriptor, to + detour, bytes, static_cast<off_t>(offset));
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) return absl::DataLossError(std::generic_category().message(errno));
-    if (got == 0) return absl::DataLossError("the file shrank while it was being read");
-    if (detour > 0) std::memmove(to, to + detour, static_cast<size_t>(got));
-    into.SetEnd(to += got);
-    offset += static_cast<size_t>(got);
-    bytes -= static_cast<size_t>(got);
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<RangeResult> DecodeRange(const FileRange& range, Decoder& decoder, ByteBuffer& text,
                                         Events& events) {
-  return RangeReader(range, decoder, text, events).Decode();
+  return RangeReader(range, &decoder, text, events).Decode();
+}
+
+absl::StatusOr<RangeResult> ReadLineRange(const FileRange& range, ByteBuffer& text,
+                                          Events& events) {
+  return RangeReader(range, nullptr, text, events).Decode();
 }
 
 }  // namespace weir

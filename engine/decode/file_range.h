@@ -47,12 +47,13 @@ struct RangeResult {
   bool gave_up = false;
 };
 
-/// Exactly `bytes` from `offset`. DataLoss if the file cannot be read or has shrunk.
-absl::Status AppendFromFile(int descriptor, uint64_t offset, size_t bytes, ByteBuffer& into);
-
 /// Reads the range into `text`, as far beyond it as its last event goes, and decodes it into
 /// `events`, which is empty. DataLoss if the file cannot be read or has shrunk.
 absl::StatusOr<RangeResult> DecodeRange(const FileRange& range, Decoder& decoder, ByteBuffer& text,
                                         Events& events);
+
+/// The same for a file of kJsonLines, without the decoding. The text ends with its last whole line,
+/// and `events` gets only the fault of an oversize line after that.
+absl::StatusOr<RangeResult> ReadLineRange(const FileRange& range, ByteBuffer& text, Events& events);
 
 }  // namespace weir

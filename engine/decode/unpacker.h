@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "engine/decode/byte_filter.h"
 
 namespace weir {
 
@@ -13,8 +13,7 @@ namespace weir {
 /// converts from the encoding that the mark or the caller names. Errors are DataLoss.
 class Unpacker {
  public:
-  using Sink = absl::FunctionRef<absl::Status(std::string_view)>;
-  class Filter;
+  using Sink = ByteFilter::Sink;
 
   /// `encoding` has passed CheckEncoding().
   explicit Unpacker(const std::string& encoding);

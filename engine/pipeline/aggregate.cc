@@ -1,8 +1,6 @@
 // The `aggregate` processor: the engine of `weir group` as a stage.
 
 #include <algorithm>
-#include <deque>
-#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -11,6 +9,8 @@
 #include "engine/config/job_config.h"
 #include "engine/pipeline/builder.h"
 #include "engine/pipeline/handover.h"
+#include "engine/pipeline/input_jobs.h"
+#include "engine/pipeline/receipt_relay.h"
 #include "engine/pipeline/runtime.h"
 #include "scheduler/resources.h"
 #include "weir/config.h"
@@ -22,52 +22,36 @@ namespace {
 // Each has an engine and a thread.
 constexpr size_t kMostAggregates = 256;
 
-// Keeps the receipts of events until the engine has let them go, and then for as long as any row
-// that it gave before is under way. Safe from any thread.
-class ReceiptRelay {
- public:
-  // Gives the token for the last of those events.
-  uint64_t Keep(std::vector<Receipt> receipts) {
-    const std::scoped_lock lock(mutex_);
-    // Blocks that share their receipts need only the last one's place.
-    if (!kept_.empty() && kept_.back().receipts == receipts) kept_.pop_back();
-    kept_.push_back({++last_token_, std::move(receipts)});
-    return last_token_;
-  }
-
-  Receipt ForRows() {
-    const std::scoped_lock lock(mutex_);
-    std::erase_if(under_way_, [](const auto& bag) { return bag.expired(); });
-    auto bag = std::make_shared<std::vector<Receipt>>();
-    under_way_.push_back(bag);
-    return bag;
-  }
-
-  void Release(uint64_t token) {
-    const std::scoped_lock lock(mutex_);
-    const auto end = std::ranges::upper_bound(kept_, token, {}, &Kept::token);
-    const Receipt all = std::make_shared<std::vector<Kept>>(kept_.begin(), end);
-    kept_.erase(kept_.begin(), end);
-    for (const auto& each : under_way_) {
-      if (const auto bag = each.lock()) bag->push_back(all);
-    }
-  }
-
- private:
-  struct Kept {
-    uint64_t token = 0;
-    std::vector<Receipt> receipts;
-  };
-
-  std::mutex mutex_;
-  uint64_t last_token_ = 0;
-  std::deque<Kept> kept_;
-  std::vector<std::weak_ptr<std::vector<Receipt>>> under_way_;
-};
-
 size_t CountAggregates(const Graph& graph);
 
-class Aggregate final : public SerialStage {
+ProducerOptions ProducerOfLines(const std::string& name, bool live) {
+  return {.name = name, .input = {InputFormat::kLines}, .live = live, .lines_are_events = true};
+}
+
+// Pushes many messages at once, as lines. `last` is the token of the last. Counts their bytes.
+absl::Status PushMessages(std::span<const Message> messages, Token last, Producer& producer,
+                          size_t& bytes) {
+  constexpr size_t kCachedBytes = size_t{16} << 10;
+  bloblang::TextBuilder builder;
+  ByteBuffer& lines = builder.buffer();
+  Arena unused;  // Every message has its text already.
+  for (const Message& message : messages) {
+    const std::string_view text = Message(message).Text(unused);
+    bytes += text.size();
+    const bool is_line = text.size() < kCachedBytes && text.find('\n') == kNotFound;
+    if (is_line) {
+      lines.Append(text);
+      lines.Append('\n');
+      if (lines.size() < kCachedBytes) continue;
+    }
+    WEIR_RETURN_IF_ERROR(producer.Push(lines.view()));
+    lines.Clear();
+    if (!is_line) WEIR_RETURN_IF_ERROR(producer.PushEvent(text));
+  }
+  return producer.Push(lines.view(), last);
+}
+
+class Aggregate final : public SerialStage, public FileTaker {
  public:
   Aggregate(const Settings& settings, Stage* next) : next_(next) {
     Mistakes& mistakes = settings.builder.mistakes();
@@ -100,8 +84,7 @@ class Aggregate final : public SerialStage {
                 .acknowledge = [this](std::string_view, uint64_t token) { relay_.Release(token); }};
     WEIR_ASSIGN_OR_RETURN(engine_, Engine::Start(config_.spec, std::move(ports), config_.options));
     const bool live = std::ranges::any_of(runtime.graph().sources, &Source::is_live);
-    WEIR_ASSIGN_OR_RETURN(Producer producer,
-                          engine_->NewProducer({.name = *source_, .live = live}));
+    WEIR_ASSIGN_OR_RETURN(Producer producer, engine_->NewProducer(ProducerOfLines(*source_, live)));
     feeder_ = std::thread([this, producer = std::move(producer)]() mutable { Feed(producer); });
     return absl::OkStatus();
   }
@@ -111,6 +94,22 @@ class Aggregate final : public SerialStage {
     return absl::OkStatus();
   }
 
+  absl::Status ReadFile(int descriptor, const std::shared_ptr<const Stream>& stream) override {
+    const Counters before = engine_->counters();
+    file_ = stream;
+    WEIR_ASSIGN_OR_RETURN(Producer producer,
+                          engine_->NewProducer(ProducerOfLines(*stream->name, /*live=*/false)));
+    absl::Status status = producer.ReadFrom(descriptor, runtime_->stop().descriptor());
+    status.Update(producer.Close());
+    status.Update(engine_->Sync());
+    const Counters after = engine_->counters();
+    std::unique_ptr<Work> work = runtime_->NewWork();
+    work->tally = {.events = after.events - before.events, .bytes = after.bytes - before.bytes};
+    runtime_->Submit(std::move(work));
+    return status;
+  }
+
+  bool is_full() override { return handover_.is_full(); }
   void WaitForRoom() override { handover_.WaitForRoom(); }
 
   absl::Status Close() override {
@@ -135,21 +134,16 @@ class Aggregate final : public SerialStage {
 
   // Pushing may wait for the engine's workers, which a worker of the pipeline must not do.
   void Feed(Producer& producer) {
-    constexpr size_t kMostHeldBlocks = 32;
+    constexpr size_t kMostHeldBlocks = 16;
     constexpr size_t kMostHeldBytes = size_t{16} << 20;
     absl::Status status;
     size_t blocks = 0;
     size_t bytes = 0;
     bool has_receipts = false;
-    Arena unused;  // Every message has its text already.
     while (const Handover::Block* const block = handover_.Take()) {
       const std::vector<Receipt>& receipts = block->memory->receipts;
       const Token last = receipts.empty() ? Token() : relay_.Keep(receipts);
-      for (size_t at = 0; at < block->messages.size() && status.ok(); ++at) {
-        const std::string_view text = Message(block->messages[at]).Text(unused);
-        status = producer.PushEvent(text, at + 1 == block->messages.size() ? last : Token());
-        bytes += text.size();
-      }
+      if (status.ok()) status = PushMessages(block->messages, last, producer, bytes);
       // A block that is held also holds its receipts back, so none is held through a pause.
       has_receipts = has_receipts || last;
       const bool pauses = has_receipts && !handover_.has_waiting();
@@ -166,7 +160,20 @@ class Aggregate final : public SerialStage {
                                                              : Engine::Ending::kComplete));
   }
 
-  bool MustWait() const { return runtime_->full() && !runtime_->failed(); }
+  // The stages that this writes to come before it.
+  bool MustWait() const {
+    const auto later = std::span(runtime_->graph().serial_stages).first(index);
+    return !runtime_->failed() &&
+           (runtime_->full() || std::ranges::any_of(later, &SerialStage::is_full));
+  }
+
+  // The message that a rejected line of the file would have been.
+  Message LineOfFile(const Reject& reject, Work& work) const {
+    Message message(bloblang::CopyText(reject.event, work.arena()));
+    message.metadata = file_->metadata;
+    message.trace = {file_->name, reject.line};
+    return message;
+  }
 
   // Each line is a batch. A piece of the output may end inside a line.
   absl::Status PassRows(std::string_view text) {
@@ -196,8 +203,15 @@ class Aggregate final : public SerialStage {
     if (MustWait()) return TryLater();
     std::unique_ptr<Work> work = runtime_->NewWork();
     work->memory()->receipts.push_back(relay_.ForRows());
+    work->memory()->parents.push_back(file_);
     for (const Reject& reject : rejects) {
-      Message message = handover_.Recall(reject.line, *work);
+      Message message =
+          file_ != nullptr ? LineOfFile(reject, *work) : handover_.Recall(reject.line, *work);
+      if (file_ != nullptr && reject.reason == Reason::kLimit &&
+          reject.event.size() <= kShownOfOversizeBytes) {
+        work->Reject(message, Reason::kLimit, kOversizeMessage);
+        continue;
+      }
       work->Flag(message, reject.message);
       work->SetMetadata(message, "reject_reason",
                         Datum::String(work->arena().Copy(ReasonName(reject.reason))));
@@ -217,6 +231,8 @@ class Aggregate final : public SerialStage {
   JobConfig config_;
   Runtime* runtime_ = nullptr;
   const std::string* source_ = nullptr;
+  // The file that the engine is reading, if it gets no messages.
+  std::shared_ptr<const Stream> file_;
   // These two belong to the engine's callbacks.
   std::string unfinished_line_;
   uint64_t rows_ = 0;
@@ -239,6 +255,8 @@ class Intake final : public Processor {
     }
     out.EndBatch();
   }
+
+  FileTaker* file_taker() const override { return stage_; }
 
  private:
   Aggregate* const stage_;

@@ -13,6 +13,7 @@
 
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "engine/decode/decompressors.h"
 
 namespace weir::pipeline {
 namespace {
@@ -43,19 +44,19 @@ absl::Status Deflate(Codec codec, int level, std::string_view bytes, ByteBuffer&
 }
 
 // The loop around a library that unpacks a step at a time.
-class SteppingDecompressor : public Decompressor {
+class SteppingDecompressor : public ByteFilter {
  public:
   absl::Status Add(std::string_view bytes, Sink sink) final {
     for (bool was_full = false; !bytes.empty() || (was_full && !at_boundary_);) {
       size_t taken = std::min<size_t>(bytes.size(), UINT32_MAX);
-      size_t made = piece_.size();
-      const Outcome outcome = Step(bytes.data(), taken, piece_.data(), made);
+      size_t made = kPieceBytes;
+      const Outcome outcome = Step(bytes.data(), taken, piece_.get(), made);
       if (outcome == Outcome::kDamaged)
         return absl::DataLossError("the compressed data is damaged, or of another kind");
       at_boundary_ = outcome == Outcome::kEnded;
-      was_full = made == piece_.size();
+      was_full = made == kPieceBytes;
       bytes.remove_prefix(taken);
-      WEIR_RETURN_IF_ERROR(sink({piece_.data(), made}));
+      WEIR_RETURN_IF_ERROR(sink({piece_.get(), made}));
     }
     return absl::OkStatus();
   }
@@ -72,7 +73,6 @@ class SteppingDecompressor : public Decompressor {
   virtual Outcome Step(const char* from, size_t& taken, char* to, size_t& made) = 0;
 
  private:
-  std::array<char, size_t{32} << 10> piece_{};
   bool at_boundary_ = false;
 };
 
@@ -128,27 +128,6 @@ class Bunzipper final : public SteppingDecompressor {
   bz_stream stream_{};
 };
 
-class Unzstd final : public SteppingDecompressor {
- public:
-  Unzstd() {
-    if (context_ == nullptr) throw std::bad_alloc();
-  }
-  ~Unzstd() override { ZSTD_freeDCtx(context_); }
-
- private:
-  Outcome Step(const char* from, size_t& taken, char* to, size_t& made) override {
-    ZSTD_inBuffer in{from, taken, 0};
-    ZSTD_outBuffer out{to, made, 0};
-    const size_t result = ZSTD_decompressStream(context_, &out, &in);
-    taken = in.pos;
-    made = out.pos;
-    if (ZSTD_isError(result) != 0) return Outcome::kDamaged;
-    return result == 0 ? Outcome::kEnded : Outcome::kMore;
-  }
-
-  ZSTD_DCtx* context_ = ZSTD_createDCtx();
-};
-
 class Unlz4 final : public SteppingDecompressor {
  public:
   Unlz4() {
@@ -168,7 +147,7 @@ class Unlz4 final : public SteppingDecompressor {
 };
 
 // A raw block can only be unpacked whole.
-class Unsnappy final : public Decompressor {
+class Unsnappy final : public ByteFilter {
  public:
   absl::Status Add(std::string_view bytes, Sink /*sink*/) override {
     return block_.append(bytes).size() > kMaxUnpackedBytes ? TooMuchUnpacked() : absl::OkStatus();
@@ -222,14 +201,17 @@ absl::Status Compress(Codec codec, int level, std::string_view bytes, ByteBuffer
   return absl::OkStatus();
 }
 
-std::unique_ptr<Decompressor> Decompressor::For(Codec codec) {
+std::unique_ptr<ByteFilter> NewDecompressor(Codec codec) {
   switch (codec) {
+    case Codec::kGzip:
+    case Codec::kPgzip:
+      return NewGunzip();
     case Codec::kSnappy:
       return std::make_unique<Unsnappy>();
     case Codec::kLz4:
       return std::make_unique<Unlz4>();
     case Codec::kZstd:
-      return std::make_unique<Unzstd>();
+      return NewUnzstd();
     case Codec::kBzip2:
       return std::make_unique<Bunzipper>();
     default:
@@ -243,7 +225,7 @@ absl::Status Decompress(Codec codec, std::string_view bytes, ByteBuffer& out) {
     out.Append(piece);
     return absl::OkStatus();
   };
-  const std::unique_ptr<Decompressor> decompressor = Decompressor::For(codec);
+  const std::unique_ptr<ByteFilter> decompressor = NewDecompressor(codec);
   WEIR_RETURN_IF_ERROR(decompressor->Add(bytes, keep));
   return decompressor->Finish(keep);
 }

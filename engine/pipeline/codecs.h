@@ -6,9 +6,9 @@
 #include <memory>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "aggregators/byte_buffer.h"
+#include "engine/decode/byte_filter.h"
 
 namespace weir::pipeline {
 
@@ -24,19 +24,8 @@ inline constexpr std::array<std::string_view, 8> kCodecNames{"gzip",   "pgzip", 
 
 absl::Status Compress(Codec codec, int level, std::string_view bytes, ByteBuffer& out);
 
-/// Unpacks a stream, or several of them one after another. Errors are DataLoss, or the sink's.
-class Decompressor {
- public:
-  using Sink = absl::FunctionRef<absl::Status(std::string_view)>;
-
-  static std::unique_ptr<Decompressor> For(Codec codec);
-  virtual ~Decompressor() = default;
-
-  /// Takes the next bytes, cut anywhere.
-  virtual absl::Status Add(std::string_view bytes, Sink sink) = 0;
-  /// Fails if the input was cut short.
-  virtual absl::Status Finish(Sink sink) = 0;
-};
+/// It unpacks a stream, or several of them one after another.
+std::unique_ptr<ByteFilter> NewDecompressor(Codec codec);
 
 /// All of `bytes`, up to kMaxUnpackedBytes.
 absl::Status Decompress(Codec codec, std::string_view bytes, ByteBuffer& out);

@@ -14,8 +14,12 @@ void Handover::Add(Batch messages, std::shared_ptr<const Memory> memory) {
   changed_.notify_all();
 }
 
+bool Handover::is_full() {
+  const std::scoped_lock lock(mutex_);
+  return blocks_.size() - taken_ >= kMostWaiting;
+}
+
 void Handover::WaitForRoom() {
-  constexpr size_t kMostWaiting = 16;
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return blocks_.size() - taken_ < kMostWaiting; });
 }

@@ -22,7 +22,8 @@ class Handover {
   };
 
   void Add(Batch messages, std::shared_ptr<const Memory> memory);
-  /// Waits until few blocks are left to take.
+  /// Whether more than a few blocks are left to take.
+  bool is_full();
   void WaitForRoom();
   void End();
 
@@ -35,6 +36,8 @@ class Handover {
   Message Recall(uint64_t number, Work& work);
 
  private:
+  static constexpr size_t kMostWaiting = 8;
+
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Block> blocks_;

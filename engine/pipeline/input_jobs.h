@@ -7,6 +7,7 @@
 
 #include "engine/common/descriptor.h"
 #include "engine/common/limits.h"
+#include "engine/decode/file_range.h"
 #include "engine/pipeline/runtime.h"
 #include "engine/pipeline/scanners.h"
 
@@ -26,9 +27,9 @@ struct Stream {
   Datum metadata = Datum::EmptyObject();
   Arena arena;
   /// If workers read it by themselves.
-  Descriptor file;
+  Descriptor descriptor;
+  SplitFile file;
   uint64_t file_begin = 0;
-  uint64_t file_end = 0;
   /// In the blocks that have been admitted.
   uint64_t lines = 0;
   uint64_t units = 0;

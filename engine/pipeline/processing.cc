@@ -27,6 +27,8 @@ class Processing final : public Stage {
     for (size_t at = 0; at < results->size(); ++at) next_->Write((*results)[at], work);
   }
 
+  FileTaker* file_taker() const override { return processors_[0]->file_taker(); }
+
  private:
   const Processors processors_;
   Stage* const next_;

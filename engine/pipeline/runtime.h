@@ -55,6 +55,7 @@ class Runtime {
   const PipelinePorts& ports() const { return ports_; }
   const PipelineOptions& options() const { return options_; }
   const StopFlag& stop() const { return stop_; }
+  bool has_one_finite_source() const { return has_one_finite_source_; }
   bool failed() const { return dispatcher_.stopped(); }
   bool should_stop() const { return stop_.raised() || failed(); }
   /// Stops the run, unless it has stopped.
@@ -103,6 +104,7 @@ class Runtime {
 
   const Graph& graph_;
   const PipelinePorts& ports_;
+  const bool has_one_finite_source_ = graph_.sources.size() == 1 && !graph_.sources[0]->is_live();
   const int cpus_ = AvailableCpus();
   const PipelineOptions options_;
   StopFlag& stop_;

@@ -44,6 +44,8 @@ class LineScanner final : public Scanner {
     return end;
   }
 
+  bool keeps_every_line() const override { return custom_.empty() && !omits_empty_; }
+
   void Split(Scan& scan) const override {
     Memory& memory = *scan.work.memory();
     if (!memory.text.view().ends_with('\n') && custom_.empty()) memory.text.Append('\n');
@@ -148,6 +150,8 @@ class JsonScanner final : public Scanner {
     size_t end = 0;
     for (std::string_view rest = text;; end = text.size() - rest.size()) {
       const std::optional<Step> step = TakeStep(rest, is_inside_);
+      // What came before the damage is a block first.
+      if (!step && end > 0 && !at_end) return end;
       if (!step)
         return absl::DataLossError(is_inside_ ? "expected a comma or the end of the array"
                                               : "expected an array");
@@ -243,8 +247,8 @@ class TarScanner final : public ChunkScanner {
 void Scan::Reject(std::string_view text, Reason reason, std::string_view why) {
   const bool is_oversize = reason == Reason::kLimit;
   work.rejects.push_back(
-      {reason, std::string(is_oversize ? "the message is larger than 64 MiB" : why), *source,
-       lines + 1, std::string(is_oversize ? Utf8Prefix(text, kShownOfOversizeBytes) : text)});
+      {reason, std::string(is_oversize ? kOversizeMessage : why), *source, lines + 1,
+       std::string(is_oversize ? Utf8Prefix(text, kShownOfOversizeBytes) : text)});
   ++units;
 }
 

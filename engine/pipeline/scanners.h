@@ -16,6 +16,8 @@
 
 namespace weir::pipeline {
 
+inline constexpr std::string_view kOversizeMessage = "the message is larger than 64 MiB";
+
 /// A block of one input, on a worker.
 struct Scan {
   /// Adds a message that starts on the current line, and returns it.
@@ -50,6 +52,8 @@ class Scanner {
   virtual absl::StatusOr<size_t> Cut(std::string_view text, bool at_end) = 0;
   /// What ends a unit that is too long, if reading can go on after it.
   virtual std::string_view delimiter() const { return {}; }
+  /// Each line of the input is a message, and nothing else is.
+  virtual bool keeps_every_line() const { return false; }
 
   /// Finds the messages in the text of the work's memory.
   virtual void Split(Scan& scan) const = 0;

@@ -17,6 +17,7 @@ namespace weir::pipeline {
 
 class Runtime;
 class Work;
+struct Stream;
 
 /// Anything that a config makes. The graph owns them all.
 class Component {
@@ -27,8 +28,19 @@ class Component {
   virtual ~Component() = default;
 };
 
+/// Has no use for single messages, and reads the lines of a regular file faster by itself.
+class FileTaker {
+ public:
+  virtual ~FileTaker() = default;
+  /// Reads to the end, or until the runtime says to stop. Only for a graph's sole source, and then
+  /// for all of its files.
+  virtual absl::Status ReadFile(int descriptor, const std::shared_ptr<const Stream>& stream) = 0;
+};
+
 class Processor : public Component {
  public:
+  /// If not null, it can stand in for Process(), which would pass none of those messages on.
+  virtual FileTaker* file_taker() const { return nullptr; }
   /// Adds whole batches to `out`, and may spoil `batch`. From many threads at once.
   virtual void Process(Batch batch, Work& work, Batches& out) const = 0;
 };
@@ -42,6 +54,8 @@ class Stage : public Component {
  public:
   /// Takes a batch that is not empty, and may spoil it. From many threads at once.
   virtual void Write(Batch batch, Work& work) = 0;
+  /// If not null, it can stand in for Write().
+  virtual FileTaker* file_taker() const { return nullptr; }
 };
 
 /// What a serial stage puts aside from one block. Parcels are reused.
@@ -65,6 +79,9 @@ class SerialStage : public Stage {
   virtual void Tick(absl::Time /*now*/, Work& /*work*/) {}
   /// Passes on all that it holds.
   virtual void Flush(Work& /*work*/) {}
+
+  /// Whether WaitForRoom() would wait. From any thread.
+  virtual bool is_full() { return false; }
 
   // These run on the threads that read, and may wait.
 

@@ -12,6 +12,7 @@
 #include "engine/common/limits.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "engine/decode/framer.h"
 #include "engine/pipeline/input_jobs.h"
 
 namespace weir::pipeline {
@@ -34,23 +35,25 @@ StreamReader::StreamReader(Runtime& runtime, const ScanPlan& plan, std::string n
   stream_->name = runtime.SourceName(std::move(name));
   stream_->scanner = plan.new_scanner();
   stream_->next = next;
-  for (const Codec codec : plan.codecs) layers_.push_back(Decompressor::For(codec));
+  for (const Codec codec : plan.codecs) layers_.push_back(NewDecompressor(codec));
 }
 
 bool StreamReader::SubmitRanges(int descriptor) {
   const size_t step = runtime_.options().block_bytes;
   const off_t start = lseek(descriptor, 0, SEEK_CUR);
   struct stat info {};
-  if (!layers_.empty() || may_have_bom_ || stream_->scanner->delimiter() != "\n" || start < 0 ||
+  if (!is_plain() || stream_->scanner->delimiter() != "\n" || start < 0 ||
       fstat(descriptor, &info) != 0 || info.st_size - start <= static_cast<off_t>(step)) {
     return false;
   }
-  stream_->file = Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
-  if (!stream_->file.is_open()) return false;
+  stream_->descriptor = Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  if (!stream_->descriptor.is_open()) return false;
+  stream_->file.descriptor = stream_->descriptor.get();
+  stream_->file.format = PlainFormat(Syntax::kJsonLines);
   stream_->file_begin = static_cast<uint64_t>(start);
-  stream_->file_end = static_cast<uint64_t>(info.st_size);
+  stream_->file.end = static_cast<uint64_t>(info.st_size);
   uint64_t begin = stream_->file_begin;
-  for (; begin < stream_->file_end && !runtime_.should_stop(); begin += step) {
+  for (; begin < stream_->file.end && !runtime_.should_stop(); begin += step) {
     runtime_.WaitForRoom();
     runtime_.Submit(NewRangeJob(runtime_, stream_, begin), step);
   }
@@ -59,6 +62,11 @@ bool StreamReader::SubmitRanges(int descriptor) {
 }
 
 absl::Status StreamReader::ReadFrom(int descriptor, bool is_live) {
+  FileTaker* const taker = stream_->next->file_taker();
+  if (taker != nullptr && runtime_.has_one_finite_source() && is_plain() &&
+      stream_->scanner->keeps_every_line()) {
+    return taker->ReadFile(descriptor, stream_);
+  }
   if (!is_live && SubmitRanges(descriptor)) return absl::OkStatus();
   return ReadFrom([&](std::span<char> buffer) -> absl::StatusOr<size_t> {
     if (is_live && !WaitUntilReadable(descriptor, runtime_.stop())) return TryLater();
@@ -114,6 +122,9 @@ absl::Status StreamReader::Finish() {
     WEIR_RETURN_IF_ERROR(
         layers_[layer]->Finish([&](std::string_view rest) { return Unpack(layer + 1, rest); }));
   }
+  // Whole units that have not been looked for yet must not share the fate of a damaged end.
+  next_cut_at_ = 0;
+  WEIR_RETURN_IF_ERROR(Dispatch(false));
   return Dispatch(true);
 }
 

@@ -31,6 +31,7 @@ class StreamReader {
 
  private:
   ByteBuffer& text() { return work_->memory()->text; }
+  bool is_plain() const { return layers_.empty() && !may_have_bom_; }
   /// Has the workers read the lines of a regular file. False if it is not a job for them.
   bool SubmitRanges(int descriptor);
   absl::Status Unpack(size_t layer, std::string_view bytes);
@@ -42,7 +43,7 @@ class StreamReader {
 
   Runtime& runtime_;
   std::shared_ptr<Stream> stream_;
-  std::vector<std::unique_ptr<Decompressor>> layers_;
+  std::vector<std::unique_ptr<ByteFilter>> layers_;
   std::unique_ptr<Work> work_;
   bool may_have_bom_;
   bool is_first_ = true;

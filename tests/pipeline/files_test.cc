@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <string>
 
+#include "engine/common/text.h"
 #include "tests/pipeline/run_pipeline.h"
 
 namespace weir {
@@ -48,6 +50,20 @@ TEST_F(PipelineFiles, ReadsMatchesInOrderWithTheirPaths) {
   EXPECT_FALSE(RunPipeline("input: {file: {paths: [in/a.txt]}}", "").status.ok());
 }
 
+TEST_F(PipelineFiles, OnlyTwoStarsCrossFolders) {
+  for (const std::string folder : {"in/log", "in/catalog", "in/deep/log", "in/log/old"}) {
+    std::filesystem::create_directories(folder);
+    std::ofstream(folder + "/a.txt") << folder;
+  }
+  const auto read = [](const std::string& pattern) {
+    return RunPipeline("input: {file: {paths: ['" + pattern + "']}}", "").output;
+  };
+  EXPECT_EQ(read("in/**/log/*.txt"), "in/deep/log\nin/log\n");
+  EXPECT_EQ(read("i?/l*/**/a.txt"), "in/log\nin/log/old\n");
+  EXPECT_EQ(read("in/log/**.txt"), "in/log\nin/log/old\n");
+  EXPECT_EQ(read("**/old/**"), "in/log/old\n");
+}
+
 TEST_F(PipelineFiles, WorkersFindEachLineOfAFileOnce) {
   const std::string text = "{\"a\":1}\n\n\nx\n" + std::string(5000, 'y') + "\n{\"a\":2}\r\nlast";
   std::ofstream("in/a") << text;
@@ -65,6 +81,50 @@ TEST_F(PipelineFiles, WorkersFindEachLineOfAFileOnce) {
   EXPECT_EQ(RunPipeline("input: {file: {paths: [in/a]}}\noutput: {reject: never}", "").rejects,
             (std::vector<std::string>{"undelivered 1: 1", "limit 2: " + std::string(1024, 'b'),
                                       "undelivered 3: c"}));
+}
+
+TEST_F(PipelineFiles, AnAggregatesRejectsKeepTheirFileAndLine) {
+  std::ofstream("in/a") << "{}\n{}\nx\n{}";
+  std::ofstream("in/b") << "{}\ny\n";
+  for (const size_t block_bytes : {4, 100}) {
+    const PipelineResult result = RunPipeline(
+        "input: {file: {paths: [in/a, in/b]}}\noutput: {reject_errored: {stdout: {}}}\n"
+        "pipeline: {processors: [{aggregate: {}}, {mapping: 'if errored() { @path + content() "
+        "}'}]}",
+        "", {.block_bytes = block_bytes});
+    EXPECT_EQ(result.output, "{\"count\":4}\n");
+    EXPECT_EQ(result.rejects,
+              (std::vector<std::string>{"undelivered 3: in/ax", "undelivered 2: in/by"}));
+    EXPECT_EQ(result.counters.events, 6U);
+  }
+}
+
+TEST_F(PipelineFiles, AnAggregateReadsAFileAsIfItWereGivenItsMessages) {
+  const std::string odd =
+      "\n \r\nx\r\n{\"v\":\"y\"}\n" + std::string(1100, '[') + std::string(1100, ']') + "\n";
+  std::string text;
+  for (int line = 0; line < 90'000; ++line)
+    text += Concat(line % 20'000 == 0 ? odd : "", "{\"v\":", line, "}\n");
+  std::ofstream("in/a") << text << std::string(65 << 20, 'b') << "\n" << odd << " ";
+  const auto run = [](const std::string& first) {
+    return RunPipeline(
+        "input: {file: {paths: [in/a]}}\noutput: {reject_errored: {stdout: {}}}\n"
+        "pipeline: {processors: [" +
+            first +
+            "{aggregate: {agg: [sum(v), last(v)]}}, "
+            "{mapping: 'if errored() { [@, error(), content().string()] }'}]}",
+        "");
+  };
+  PipelineResult direct = run("");
+  PipelineResult by_messages = run("{noop: {}}, ");
+  EXPECT_EQ(direct.status, absl::OkStatus());
+  EXPECT_EQ(direct.output, by_messages.output);
+  EXPECT_EQ(direct.counters.events, by_messages.counters.events);
+  EXPECT_EQ(direct.rejects.size(), 32U);
+  // An oversize line does not wait for the aggregate.
+  std::ranges::sort(direct.rejects);
+  std::ranges::sort(by_messages.rejects);
+  EXPECT_EQ(direct.rejects, by_messages.rejects);
 }
 
 TEST_F(PipelineFiles, KeepsAnInputWhoseMessagesWereNotAllDelivered) {

@@ -221,6 +221,17 @@ TEST(Pipeline, ReadsPackedInput) {
   EXPECT_EQ(cut.output, "a\nb\n");
   EXPECT_EQ(RunPipeline(Scanned("{scanner: {json_array: {}}}"), "[1,2").status.code(),
             absl::StatusCode::kDataLoss);
+  CheckEveryWay({{yaml, packed + std::string(9, '\0'), "a\nb\n"}});
+  EXPECT_EQ(RunPipeline(yaml, std::string(20, '\0')).status.code(), absl::StatusCode::kDataLoss);
+}
+
+TEST(Pipeline, DeliversWhatComesBeforeTheDamageInAnArray) {
+  for (const size_t block_bytes : {1, 4096}) {
+    const PipelineResult result = RunPipeline(Scanned("{scanner: {json_array: {}}}"), "[1,2 3]",
+                                              {.block_bytes = block_bytes});
+    EXPECT_EQ(result.status.code(), absl::StatusCode::kDataLoss);
+    EXPECT_EQ(result.output, "1\n2\n");
+  }
 }
 
 TEST(Pipeline, RoutesToOutputs) {
@@ -311,6 +322,23 @@ output: {reject_errored: {stdout: {}}}
     EXPECT_EQ(result.output, "{\"count\":300}\n") << result.status;
     EXPECT_EQ(result.rejects, rejects);
   }
+}
+
+TEST(Pipeline, AnAggregateTakesEveryMessageAsOneEvent) {
+  const std::string rest =
+      "{aggregate: {agg: {s: sum(v)}}}]}\noutput: {reject_errored: {stdout: {}}}";
+  const std::string deep = "{\"v\":" + std::string(1100, '[') + std::string(1100, ']') + "}";
+  const std::string input = "{\"v\":1}\r\nx\r\n\n {\"v\":2}\n \n" + deep + "\n{\"v\":4}";
+  const std::vector<std::string> rejects{
+      "undelivered 2: x", "undelivered 3: ", "undelivered 5:  ", "undelivered 6: " + deep};
+  CheckEveryWay({
+      {"pipeline: {processors: [" + rest, input, "{\"s\":7}\n", rejects},
+      {"pipeline: {processors: [{noop: {}}, " + rest, input, "{\"s\":7}\n", rejects},
+      {"input: {stdin: {codec: 'delim:;'}}\npipeline: {processors: [" + rest,
+       "{\"v\":1};{\"v\":\n2};{}\n{};{\"v\":4}",
+       "{\"s\":7}\n",
+       {"undelivered 3: {}\n{}"}},
+  });
 }
 
 TEST(Pipeline, AnAggregateKeepsToItsMemory) {
