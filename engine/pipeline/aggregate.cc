@@ -53,7 +53,8 @@ absl::Status PushMessages(std::span<const Message> messages, Token last, Produce
 
 class Aggregate final : public SerialStage, public FileTaker {
  public:
-  Aggregate(const Settings& settings, Stage* next) : next_(next) {
+  Aggregate(const Settings& settings, Stage* next)
+      : next_(next), place_(Concat(settings.node.origin, ": a message is flagged")) {
     Mistakes& mistakes = settings.builder.mistakes();
     const size_t earlier_mistakes = mistakes.size();
     Fields fields = settings.fields();
@@ -213,6 +214,7 @@ class Aggregate final : public SerialStage, public FileTaker {
         continue;
       }
       work->Flag(message, reject.message);
+      warnings_.Warn(*work, place_, reject.message);
       work->SetMetadata(message, "reject_reason",
                         Datum::String(work->arena().Copy(ReasonName(reject.reason))));
       work->Schedule(*next_, {&message, 1});
@@ -228,6 +230,8 @@ class Aggregate final : public SerialStage, public FileTaker {
   }
 
   Stage* const next_;
+  const std::string place_;
+  WarningBudget warnings_;
   JobConfig config_;
   Runtime* runtime_ = nullptr;
   const std::string* source_ = nullptr;

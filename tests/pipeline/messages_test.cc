@@ -361,13 +361,15 @@ TEST(Pipeline, LogsInOrder) {
   EXPECT_EQ(result.log, "level=info msg=\"a\\nb\" n=1\nlevel=info msg=c n=null\n");
 }
 
-TEST(Pipeline, WarnsOfTheFirstFewFailuresOfAMapping) {
-  const PipelineResult result =
-      RunPipeline("pipeline: {processors: [{mapping: this}]}", std::string(50, '\n'));
-  EXPECT_TRUE(
-      result.log.starts_with("warning: config:1:35: a message is flagged: failed assignment"))
-      << result.log;
-  EXPECT_EQ(std::ranges::count(result.log, '\n'), 10);
+TEST(Pipeline, WarnsOfTheFirstFewMessagesThatAreFlagged) {
+  for (const auto& [processor, warning] :
+       {std::pair{"mapping: this", "35: a message is flagged: failed assignment"},
+        {"aggregate: {}", "37: a message is flagged: not valid JSON"}}) {
+    const PipelineResult result =
+        RunPipeline(Concat("pipeline: {processors: [{", processor, "}]}"), std::string(50, '\n'));
+    EXPECT_TRUE(result.log.starts_with(Concat("warning: config:1:", warning))) << result.log;
+    EXPECT_EQ(std::ranges::count(result.log, '\n'), 10);
+  }
 }
 
 TEST(Pipeline, ReadsLongLinesAndRejectsOversizeOnes) {
