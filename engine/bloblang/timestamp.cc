@@ -8,6 +8,7 @@
 #include "aggregators/json_text.h"
 #include "engine/bloblang/operators.h"
 #include "engine/common/text.h"
+#include "engine/common/time_zone.h"
 #include "engine/decode/json_scalars.h"
 
 namespace weir::bloblang {
@@ -56,17 +57,14 @@ Timestamp FromCivil(absl::CivilSecond civil, int32_t nanos, int32_t offset) {
 absl::CivilSecond ToCivil(const Timestamp& time) { return kEpoch + (time.seconds + time.offset); }
 
 std::optional<absl::TimeZone> FindZone(std::string_view name) {
-  if (name.empty() || name == "UTC") return absl::UTCTimeZone();
   thread_local std::string last_name;
   thread_local absl::TimeZone last_zone;
   if (name == last_name) return last_zone;
-  // The name becomes a path, and may come from a message.
-  if (name.starts_with('/') || name.find_first_of(".:") != std::string_view::npos)
-    return std::nullopt;
-  absl::TimeZone zone = absl::LocalTimeZone();
-  if (name != "Local" && !absl::LoadTimeZone(Absl(name), &zone)) return std::nullopt;
+  const std::optional<absl::TimeZone> zone =
+      name == "Local" ? absl::LocalTimeZone() : FindTimeZone(name);
+  if (!zone) return std::nullopt;
   last_name = name;
-  return last_zone = zone;
+  return last_zone = *zone;
 }
 
 void AppendRfc3339(const Timestamp& time, ByteBuffer& out) {

@@ -1,1 +1,1 @@
-target_sources(weir PRIVATE advice.cc descriptor.cc disk.cc old_text.cc)
+target_sources(weir PRIVATE advice.cc descriptor.cc disk.cc old_text.cc time_zone.cc)

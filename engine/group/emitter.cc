@@ -51,8 +51,14 @@ RowEncoder* Emitter::encoder() {
   return encoder_->get();
 }
 
-absl::Status Emitter::Emit(Backlog& backlog, const Release& release, Report& report) {
+absl::Status Emitter::Emit(Backlog& backlog, Release release, Report& report) {
   if (release.early) ExpectPartialRows();
+  // Empty windows that write nothing may be billions, between stray stamps. The last marks the
+  // time.
+  const WindowIndex fill_before = std::min(release.fill_before, release.before);
+  if (!plan_.events.keys.empty() && !shows_empty_windows() && release.fill_from < fill_before) {
+    release.fill_from = fill_before - 1;
+  }
   std::vector<WindowGroups> wave;
   std::vector<WindowGroups> next;
   WEIR_RETURN_IF_ERROR(backlog.Take(release, wave));
@@ -146,7 +152,7 @@ std::vector<Emitter::Segments> Emitter::CutIntoPieces(std::span<const WindowGrou
     return groups.size();
   };
   for (const WindowGroups& window : wave) {
-    if (window.runs.empty() && (!window.filled || (output_.wrap.empty() && !partials_))) continue;
+    if (window.runs.empty() && (!window.filled || !shows_empty_windows())) continue;
     if (window.runs.empty()) add(window, {}, true);
     bool opens = window.has_first_row;
     for (std::span<const GroupRef> run : window.runs) {

@@ -48,7 +48,7 @@ class Emitter {
     shape_.may_be_partial = may_be_partial;
   }
 
-  absl::Status Emit(Backlog& backlog, const Release& release, Report& report);
+  absl::Status Emit(Backlog& backlog, Release release, Report& report);
   /// Call it before each Emit().
   void NoteEvents(uint64_t events) {
     if (partials_) partials_->events = events;
@@ -63,6 +63,7 @@ class Emitter {
   struct Piece;
   using Segments = std::vector<Segment>;
 
+  bool shows_empty_windows() const { return !output_.wrap.empty() || partials_; }
   absl::Status EmitInMemory(std::span<WindowGroups> wave, bool last, Report& report);
   absl::Status EmitFromDisk(WindowGroups window, bool last, Report& report);
   absl::Status Prepare(WindowGroups& window, std::string& failure);

@@ -10,6 +10,7 @@
 #include "engine/common/limits.h"
 #include "engine/common/status_macros.h"
 #include "engine/common/text.h"
+#include "engine/common/time_zone.h"
 #include "engine/group/blame.h"
 
 namespace weir {
@@ -29,11 +30,7 @@ absl::StatusOr<int64_t> LengthOf(Period period) {
 }
 
 absl::StatusOr<absl::TimeZone> LoadZone(const std::string& name) {
-  absl::TimeZone zone = absl::UTCTimeZone();
-  // The name is a path below the zone database, and must stay there.
-  const bool plain = !name.starts_with('/') && name.find("..") == std::string::npos &&
-                     name.find(':') == std::string::npos;
-  if (name.empty() || (plain && absl::LoadTimeZone(name, &zone))) return zone;
+  if (const std::optional<absl::TimeZone> zone = FindTimeZone(name)) return *zone;
   return UsageError(Quoted(name), " is not a known time zone, such as Europe/Madrid or UTC");
 }
 
