@@ -84,7 +84,9 @@ class RowSorter {
   }
 
   // For a loop that has reached `at`: the values of one row ahead, and the text of a nearer one.
-  static void Prefetch(std::span<const Ranked> rows, size_t at, Depth depth) {
+  // GCC drops the call of a function that only prefetches.
+  [[gnu::always_inline]] static void Prefetch(std::span<const Ranked> rows, size_t at,
+                                              Depth depth) {
     constexpr size_t kAhead = 8;
     const auto value_at = [&](size_t row) {
       return rows[std::min(row, rows.size() - 1)].candidate->keys() + depth.key;

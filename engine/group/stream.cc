@@ -13,6 +13,26 @@ namespace weir {
 
 using Urgency = Splitter::Urgency;
 
+namespace {
+
+// Claims the memory for a later push of as many bytes. Unlocking waits for a push's stores, and a
+// worker's cache may have had that memory last.
+[[gnu::always_inline]] inline void PrefetchRoom(const ByteBuffer& pending, size_t bytes) {
+  constexpr size_t kAheadBytes = 2048;
+  const size_t from = pending.size() + kAheadBytes;
+  const size_t end = std::min(from + std::min(bytes, kAheadBytes), pending.capacity());
+  for (size_t at = from; at < end; at += 64) {
+#ifdef __x86_64__
+    // The builtin asks only to read here, unless the whole build is for newer processors.
+    asm volatile("prefetchw (%0)" : : "r"(pending.data() + at));
+#else
+    __builtin_prefetch(pending.data() + at, 1);
+#endif
+  }
+}
+
+}  // namespace
+
 absl::Status CheckInput(const InputSpec& input) {
   WEIR_RETURN_IF_ERROR(Blame(CheckEncoding(input.encoding), "encoding"));
   if (!input.records.empty()) {
@@ -185,6 +205,7 @@ absl::Status Producer::Stream::PushEvent(std::string_view json, Token token, Pat
     return SubmitSingle(std::move(block), token);
   }
   ByteBuffer& pending = splitter_.pending();
+  PrefetchRoom(pending, json.size());
   pending.Append(json);
   pending.Append('\n');
   return Finish(token);
@@ -211,8 +232,7 @@ absl::Status Producer::Stream::PushValues(std::span<const Value> values, Token t
   }
   ByteBuffer& pending = splitter_.pending();
   char* to = pending.Reserve(bytes);
-  // Unlocking waits for the stores, and a worker's cache may have had this memory last.
-  __builtin_prefetch(pending.data() + std::min(pending.size() + 1024, pending.capacity()), 1);
+  PrefetchRoom(pending, bytes);
   for (const Value& value : values) to = PackPushedValue(value, to);
   *to++ = 0;
   pending.SetEnd(to);
