@@ -40,9 +40,7 @@ absl::Status CheckGroupJob(const GroupSpec& spec, const KafkaOptions& kafka,
 
 }  // namespace
 
-int64_t Fingerprint(std::string_view text) {
-  return static_cast<int64_t>(Checksum(text, 0) >> 16);
-}
+int64_t Fingerprint(std::string_view text) { return static_cast<int64_t>(Checksum(text, 0) >> 16); }
 
 std::string_view WholeWindowFlag(const GroupSpec& spec, const OutputSpec& output) {
   if (!spec.sort.empty()) return "--sort";
