@@ -42,7 +42,6 @@ absl::Status Folder::Fold(Batch& batch, std::span<const uint32_t> rows, const Se
     FindGroups(some, setting.first_place);
     seconds.key += stopwatch.Lap();
     FoldAggregations(batch, some, setting.first_place);
-    seconds.fold += stopwatch.Lap();
   };
   const std::optional<PaneIndex> only = OnlyPane(batch, setting);
   rows = SetFleetingAside(batch, rows, setting);
@@ -64,12 +63,13 @@ absl::Status Folder::Fold(Batch& batch, std::span<const uint32_t> rows, const Se
     for (; !perhaps_empty_.empty(); perhaps_empty_.pop_back())
       tables_.DropIfEmpty(perhaps_empty_.back());
     status = tables_.KeepBudget();
+    seconds.fold += stopwatch.Lap();
   });
   ForEachKeyBatch(fleeting_, [&](std::span<const uint32_t> some) {
     UseBundle(batch, some, tables_.BundleForClosing());
     fold(some);
+    seconds.fold += stopwatch.Lap();
   });
-  seconds.fold += stopwatch.Lap();
   return status;
 }
 
